@@ -1,0 +1,181 @@
+# One block's way through the layers and back, and the memory that it needs.
+
+cdef enum:
+    BLOCK_VECTORS = 8
+    BLOCK_BYTES = 1 << 22  # very wide layers get blocks of fewer rows
+
+
+cdef struct Workspace:  # one thread's
+    Step* steps  # one a layer, and a last one whose x is the network's output
+    real* targets
+    real* weights
+    real* gradient
+    double loss
+    bint finite  # every input was
+    char padding[CACHE_LINE]
+
+
+cdef struct Plan:
+    bint training
+    idx rows  # that are shared out at a time
+    int threads  # that share the rows
+    int layer_threads  # that share a layer's units
+    idx parameter_count
+    real* gradient  # the first thread's, if the caller has a place for it
+
+
+@cython.final
+@cython.freelist(2)
+cdef class Chain:
+    """Layers, and for each thread the blocks that lie between them. The caller keeps the layers."""
+
+    cdef Scratch bookkeeping, blocks, gradients
+    cdef void** layers
+    cdef Workspace* spaces
+    cdef idx depth, rows, pitch
+    cdef int threads
+
+    cdef inline idx width(self, idx boundary) noexcept nogil:
+        if boundary == self.depth:
+            return (<Layer>self.layers[boundary - 1]).outputs
+        return (<Layer>self.layers[boundary]).inputs
+
+    cdef int build(self, tuple layers, Plan plan) except -1:
+        cdef idx i, widths = 1
+        self.depth, self.threads = len(layers), plan.threads
+        cdef idx steps_each = self.depth + 2  # the spare one keeps threads off each other's lines
+        self.bookkeeping = allocate(1, ceil_div(
+            self.threads * (sizeof(Workspace) + steps_each * sizeof(Step))
+            + self.depth * sizeof(void*), sizeof(real),
+        ))
+        self.spaces = <Workspace*>self.bookkeeping.data
+        self.layers = <void**>(self.spaces + self.threads)
+        for i in range(self.depth):
+            self.layers[i] = <void*>layers[i]
+            widths += (<Layer>self.layers[i]).inputs + (<Layer>self.layers[i]).outputs
+
+        cdef idx vectors = clamp(
+            min(BLOCK_BYTES // sizeof(vec) // widths, ceil_div(plan.rows, LANES * self.threads)),
+            1, BLOCK_VECTORS,
+        )
+        self.rows, self.pitch = vectors * LANES, pitch_for(vectors)
+        cdef idx given = plan.gradient != NULL
+        if plan.training and self.threads > given:
+            self.gradients = allocate(self.threads - given, plan.parameter_count)
+        for i in range(self.threads):
+            self.spaces[i].steps = <Step*>(self.layers + self.depth) + i * steps_each
+            self.spaces[i].loss, self.spaces[i].finite = 0, True
+            self.spaces[i].gradient = plan.gradient
+            if plan.training and i >= given:
+                self.spaces[i].gradient = self.gradients.part(i - given)
+        # The first lay-out only measures.
+        self.blocks = allocate(self.threads, self.lay_out(self.spaces, self.bookkeeping.data, plan))
+        for i in range(self.threads):
+            self.lay_out(self.spaces + i, self.blocks.part(i), plan)
+        return 0
+
+    cdef idx lay_out(self, Workspace* space, real* base, Plan plan) noexcept:
+        """Point the steps into the memory at `base`; returns how much of it they take."""
+        cdef Step step = Step(0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 0, 1)
+        cdef idx i, used = 0
+        step.threads = plan.layer_threads
+        for i in range(self.depth + 1):
+            step.x = base + used
+            step.dx = step.x + self.width(i) * self.pitch if plan.training else NULL
+            used += (2 if plan.training else 1) * self.width(i) * self.pitch
+            if i > 0:
+                space.steps[i - 1].y, space.steps[i - 1].dy = step.x, step.dx
+            if i < self.depth:
+                step.scratch = base + used
+                if plan.training:
+                    step.gradient = space.gradient + (<Layer>self.layers[i]).first_parameter
+                used += (<Layer>self.layers[i]).scratch_rows(&step) * self.pitch
+            space.steps[i] = step
+        space.targets = base + used
+        space.weights = space.targets + self.width(self.depth) * self.pitch
+        return used + (self.width(self.depth) + 1) * self.pitch
+
+    cdef void forward(self, Workspace* space, Span layers, idx count, uint64_t seed) noexcept nogil:
+        cdef idx i
+        for i in range(layers.start, layers.stop):
+            space.steps[i].vectors = ceil_div(count, LANES)
+            space.steps[i].seed = seed
+            (<Layer>self.layers[i]).forward(&space.steps[i])
+
+    cdef void backward(
+        self, Workspace* space, Span layers, idx count, bint to_inputs,
+    ) noexcept nogil:
+        cdef Step step
+        cdef idx i
+        for i in range(layers.stop - 1, layers.start - 1, -1):
+            step = space.steps[i]
+            step.vectors = ceil_div(count, LANES)
+            if i == layers.start and not to_inputs:
+                step.dx = NULL
+            (<Layer>self.layers[i]).backward(&step)
+
+
+cdef struct Sweep:  # what to do with each row
+    void* chain
+    Rows x
+    Rows y  # its data are NULL if there is no loss to compute
+    Rows weights  # its data are NULL if all are 1
+    double weight_scale
+    Loss loss
+    bint backward
+    real* outputs  # this and the next are written if they are set
+    real* input_gradient
+    uint64_t seed
+    Span slab
+
+
+cdef void read_weights(real* weights, const Sweep* job, idx first, idx count) noexcept nogil:
+    cdef Rows rows = job.weights
+    cdef double zero = 0
+    cdef idx i
+    if rows.data == NULL:
+        for i in range(count):
+            weights[i] = job.weight_scale
+    else:
+        rows.offset, rows.scale = &zero, &job.weight_scale
+        read_block(weights, 0, &rows, first, count)
+    for i in range(count, round_up(count, LANES)):
+        weights[i] = 0
+
+
+cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) noexcept nogil:
+    cdef idx depth = (<Chain>job.chain).depth, pitch = (<Chain>job.chain).pitch
+    cdef idx d = job.x.columns, k = (<Chain>job.chain).width(depth)
+    cdef idx vectors = ceil_div(count, LANES)
+    cdef Step* last = space.steps + depth
+    read_block(space.steps.x, pitch, &job.x, first, count)
+    if job.x.offset != NULL and job.outputs != NULL:
+        space.finite &= all_finite(space.steps.x, pitch, d, vectors)
+    (<Chain>job.chain).forward(
+        space, Span(0, depth), count, scramble(job.seed + first) if job.seed else 0
+    )
+    if job.outputs != NULL:
+        write_block(job.outputs + first * k, k, last.x, pitch, k, count)
+    if job.y.data == NULL:
+        return
+    read_block(space.targets, pitch, &job.y, first, count)
+    read_weights(space.weights, job, first, count)
+    space.loss += block_loss(
+        Outputs(k, pitch, last.x, space.targets, job.y.columns != k, last.dx),
+        space.weights, vectors, job.loss,
+    )
+    if job.backward:
+        (<Chain>job.chain).backward(space, Span(0, depth), count, job.input_gradient != NULL)
+    if job.input_gradient != NULL:
+        write_block(job.input_gradient + first * d, d, space.steps.dx, pitch, d, count)
+
+
+cdef void sweep_rows(const Sweep* job, Span rows, Team team) noexcept nogil:
+    """The one row loop."""
+    cdef Span mine = share(team, rows.start, rows.stop, LANES)
+    cdef Workspace* space = (<Chain>job.chain).spaces + team.member
+    cdef idx count
+    while mine.start < mine.stop:
+        count = min((<Chain>job.chain).rows, mine.stop - mine.start)
+        sweep_block(job, space, mine.start, count)
+        mine.start += count

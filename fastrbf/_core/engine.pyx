@@ -1,0 +1,45 @@
+"""The compiled loops, built once for each instruction set and precision.
+
+Data move in blocks: a few vectors' worth of rows, stored feature by feature, so that each lane
+carries one row. The parts are included, not imported, to let the C compiler inline across them.
+"""
+
+import numpy as np
+
+cimport cython
+cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
+from cython.parallel cimport parallel
+from libc.limits cimport INT_MAX
+from libc.math cimport exp, pow, rint, sqrt
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
+
+from fastrbf._core cimport machine
+from fastrbf._core.simd cimport (
+    LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, load, load_first, odds, real, splat,
+    store, store_first, vabs, vec, vexp, vlog1p, vmax, vmin, vsqrt,
+)
+
+cnp.import_array()
+
+ctypedef Py_ssize_t idx
+
+dtype = np.dtype(f"f{sizeof(real)}")
+cdef int REAL_KIND = dtype.num
+
+include "memory.pxi"
+include "team.pxi"
+include "blocks.pxi"
+include "contract.pxi"
+include "row_sums.pxi"
+include "pairwise.pxi"
+include "layers.pxi"
+include "warp.pxi"
+include "radial.pxi"
+include "losses.pxi"
+include "chain.pxi"
+include "links.pxi"
+include "network.pxi"
+include "adam.pxi"

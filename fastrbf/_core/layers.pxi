@@ -1,0 +1,194 @@
+# A network is a chain of layers, each with a forward and a backward step over one block.
+
+cdef struct Step:
+    idx vectors
+    idx pitch
+    real* x  # the layer's input and output blocks
+    real* y
+    real* dx  # the loss's gradients by them; dx is NULL if nobody needs it
+    real* dy
+    real* scratch
+    real* gradient  # this thread's sums, for this layer's parameters; NULL if only predicting
+    uint64_t seed  # for random layers; 0 outside mini-batch training
+    int threads  # that the layer itself may use, when the rows are too few to share
+
+
+cdef class Layer:
+    """A layer's gradients lie end to end, in the order of its constructor's parameters."""
+
+    cdef readonly idx inputs, outputs, parameter_count
+    cdef idx first_parameter  # in the network's flat vector
+    cdef double work  # of a forward step, for one vector of rows
+
+    cdef idx scratch_rows(self, const Step* step) noexcept nogil:
+        return 0
+
+    cdef idx pieces(self) noexcept nogil:
+        """How many threads could share one block."""
+        return 1
+
+    cdef void forward(self, const Step* step) noexcept nogil:
+        pass
+
+    cdef void backward(self, const Step* step) noexcept nogil:
+        """Add to the gradient, and set dx. May overwrite dy."""
+
+
+cdef inline const real* matrix_data(const real[:, ::1] matrix) noexcept:
+    return &matrix[0, 0] if matrix.shape[0] and matrix.shape[1] else NULL
+
+
+cdef inline void multiply(
+    real* out, const real* weights, idx inputs, idx outputs, const real* x, const Step* step,
+    bint add,
+) noexcept nogil:
+    """out[o] = sum over i of weights[i, o] * x[i]"""
+    contract(
+        Contraction(PRODUCT, inputs, weights, 1, outputs, x, step.pitch, NULL),
+        Patch(out, step.pitch, outputs, step.vectors, add),
+    )
+
+
+cdef void multiply_back(
+    real* dx, real* gradient, const real* weights, idx inputs, idx outputs, const real* x,
+    const real* dy, const Step* step,
+) noexcept nogil:
+    """gradient[i, o] += sum over rows of x[i] * dy[o];  dx[i] = sum of weights[i, o] * dy[o]"""
+    cdef RowSums sums = RowSums(
+        OUTER, 0, outputs, step.vectors, step.pitch, x, dy, NULL, NULL, NULL, gradient, NULL
+    )
+    cdef idx first
+    for first from 0 <= first < inputs by PATCH_ROWS:
+        sums.units = min(inputs - first, <idx>PATCH_ROWS)
+        sums.g = x + first * step.pitch
+        sums.first = gradient + first * outputs
+        sum_rows(&sums)
+    if dx != NULL:
+        contract(
+            Contraction(PRODUCT, outputs, weights, outputs, 1, dy, step.pitch, NULL),
+            Patch(dx, step.pitch, inputs, step.vectors, False),
+        )
+
+
+cdef enum Activation:
+    IDENTITY
+    LOGISTIC
+    TANH
+    RELU
+
+ACTIVATIONS = {"identity": IDENTITY, "logistic": LOGISTIC, "tanh": TANH, "relu": RELU}
+
+
+cdef inline vec logistic(vec z) noexcept nogil:
+    return splat(1) / (splat(1) + vexp(-z))
+
+
+cdef inline vec activate(vec z, Activation activation) noexcept nogil:
+    if activation == LOGISTIC:
+        return logistic(z)
+    if activation == TANH:
+        return splat(2) * logistic(z + z) - splat(1)
+    if activation == RELU:
+        return vmax(splat(0), z)
+    return z
+
+
+cdef inline vec slope(vec y, Activation activation) noexcept nogil:
+    """The activation's derivative, from its value."""
+    if activation == LOGISTIC:
+        return y * (splat(1) - y)
+    if activation == TANH:
+        return splat(1) - y * y
+    return if_less(splat(0), y, splat(1), splat(0))
+
+
+@cython.final
+cdef class Dense(Layer):
+    """y = activation(x @ weights + bias)"""
+
+    cdef const real[:, ::1] weights
+    cdef const real[::1] bias
+    cdef bint has_bias
+    cdef Activation activation
+
+    def __init__(
+        self, const real[:, ::1] weights not None, const real[::1] bias=None, activation="identity"
+    ):
+        self.inputs, self.outputs = weights.shape[0], weights.shape[1]
+        self.has_bias = bias is not None
+        require(self.inputs > 0 and self.outputs > 0, "a layer's weights are empty")
+        require(
+            not self.has_bias or bias.shape[0] == self.outputs, "a bias doesn't fit its weights"
+        )
+        self.weights, self.bias, self.activation = weights, bias, ACTIVATIONS[activation]
+        self.parameter_count = (self.inputs + self.has_bias) * self.outputs
+        self.work = (2.0 * self.inputs + EXP_WORK) * self.outputs
+
+    cdef void forward(self, const Step* step) noexcept nogil:
+        cdef Activation activation = self.activation
+        cdef idx o, lane, lanes = step.vectors * LANES
+        cdef real* y
+        cdef vec bias
+        multiply(step.y, &self.weights[0, 0], self.inputs, self.outputs, step.x, step, False)
+        if not self.has_bias and activation == IDENTITY:
+            return
+        for o in range(self.outputs):
+            y = step.y + o * step.pitch
+            bias = splat(self.bias[o] if self.has_bias else 0)
+            for lane from 0 <= lane < lanes by LANES:
+                store(y + lane, activate(load(y + lane) + bias, activation))
+
+    cdef void backward(self, const Step* step) noexcept nogil:
+        cdef Activation activation = self.activation
+        cdef idx o, lane, lanes = step.vectors * LANES
+        cdef real* dy
+        cdef real* y
+        if activation != IDENTITY:
+            for o in range(self.outputs):
+                dy, y = step.dy + o * step.pitch, step.y + o * step.pitch
+                for lane from 0 <= lane < lanes by LANES:
+                    store(dy + lane, load(dy + lane) * slope(load(y + lane), activation))
+        multiply_back(
+            step.dx, step.gradient, &self.weights[0, 0], self.inputs, self.outputs, step.x,
+            step.dy, step,
+        )
+        if self.has_bias:
+            add_row_totals(
+                step.gradient + self.inputs * self.outputs, step.dy, self.outputs, step.pitch,
+                step.vectors,
+            )
+
+
+cdef inline uint64_t scramble(uint64_t value) noexcept nogil:
+    value = (value ^ (value >> 32)) * 0x9E3779B97F4A7C15ULL
+    return (value ^ (value >> 29)) * 0x9E3779B97F4A7C15ULL
+
+
+@cython.final
+cdef class Jitter(Layer):
+    """y = x + deviation * noise, in mini-batch training alone.
+
+    Each vector of noise is a run of `table` that starts at a place hashed from the seed.
+    """
+
+    cdef const real[::1] deviation, table
+
+    def __init__(self, const real[::1] deviation not None, const real[::1] table not None):
+        require(table.shape[0] > LANES, "the noise table is too short")
+        self.inputs = self.outputs = deviation.shape[0]
+        self.deviation, self.table = deviation, table
+        self.work = 8.0 * self.inputs
+
+    cdef void forward(self, const Step* step) noexcept nogil:
+        cdef uint64_t place, places = self.table.shape[0] - LANES
+        cdef idx f, at
+        cdef vec deviation
+        for f in range(self.inputs):
+            deviation = splat(self.deviation[f] if step.seed else 0)
+            for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
+                place = (scramble(step.seed + at) >> 32) * places >> 32
+                store(step.y + at, load(step.x + at) + deviation * load(&self.table[place]))
+
+    cdef void backward(self, const Step* step) noexcept nogil:
+        if step.dx != NULL:
+            memcpy(step.dx, step.dy, self.inputs * step.pitch * sizeof(real))

@@ -1,0 +1,44 @@
+/* What the core asks of the CPU and of OpenMP. */
+#include <stdint.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#define HAS_OPENMP 1
+static inline void barrier(void) {
+#pragma omp barrier
+}
+/* A forked child has none of the pool's threads, and libgomp would wait for them forever. */
+static inline void release_thread_pool(void) { omp_pause_resource_all(omp_pause_soft); }
+#else
+#define HAS_OPENMP 0
+static inline void barrier(void) {}
+static inline void release_thread_pool(void) {}
+static inline int omp_get_thread_num(void) { return 0; }
+static inline int omp_get_num_threads(void) { return 1; }
+static inline int omp_get_max_threads(void) { return 1; }
+static inline int omp_get_num_procs(void) { return 1; }
+#endif
+
+#if defined(__x86_64__) && defined(__GNUC__)
+#define CPU_HAS(feature) __builtin_cpu_supports(feature)
+#define FLUSH_TO_ZERO 0x8000
+static inline uint64_t float_mode(void) { return __builtin_ia32_stmxcsr(); }
+static inline void set_float_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((unsigned)mode); }
+#else
+/* Arm cores compute subnormal numbers at full speed. */
+#define CPU_HAS(feature) 0
+#define FLUSH_TO_ZERO 0
+static inline uint64_t float_mode(void) { return 0; }
+static inline void set_float_mode(uint64_t mode) {}
+#endif
+
+static inline int cpu_has_avx2(void) { return CPU_HAS("avx2") && CPU_HAS("fma"); }
+static inline int cpu_has_avx512(void) { return CPU_HAS("avx512f") && CPU_HAS("avx512dq"); }
+
+#if defined(__clang__)
+#define COMPILER "clang " __clang_version__
+#elif defined(__GNUC__)
+#define COMPILER "gcc " __VERSION__
+#else
+#define COMPILER "other"
+#endif

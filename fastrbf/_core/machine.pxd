@@ -1,0 +1,17 @@
+from libc.stdint cimport uint64_t
+
+
+cdef extern from "machine.h" nogil:
+    const bint HAS_OPENMP
+    const char* COMPILER
+    const uint64_t FLUSH_TO_ZERO
+    bint cpu_has_avx2()
+    bint cpu_has_avx512()
+    uint64_t float_mode()
+    void set_float_mode(uint64_t mode)
+    void barrier()
+    void release_thread_pool()
+    int omp_get_thread_num()
+    int omp_get_num_threads()
+    int omp_get_max_threads()
+    int omp_get_num_procs()

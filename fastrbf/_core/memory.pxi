@@ -1,0 +1,68 @@
+# Scratch memory, and the checks that stand between Python and raw pointers.
+
+cdef enum:
+    CACHE_LINE = 64
+
+
+cdef inline idx ceil_div(idx a, idx b) noexcept nogil:
+    return (a + b - 1) // b
+
+
+cdef inline idx round_up(idx a, idx multiple) noexcept nogil:
+    return ceil_div(a, multiple) * multiple
+
+
+cdef inline idx clamp(idx value, idx low, idx high) noexcept nogil:
+    return max(low, min(value, high))
+
+
+cdef int require(bint condition, str problem) except -1:
+    if not condition:
+        raise ValueError(problem)
+    return 0
+
+
+cdef real* result_data(cnp.ndarray out, idx rows, idx columns) except? NULL:
+    require(
+        cnp.PyArray_TYPE(out) == REAL_KIND and cnp.PyArray_ISCARRAY(out)
+        and cnp.PyArray_SIZE(out) == rows * columns,
+        "out has the wrong size, dtype or layout",
+    )
+    return <real*>cnp.PyArray_DATA(out)
+
+
+@cython.final
+@cython.freelist(4)
+cdef class Scratch:
+    """Equal parts of uninitialised memory, one a thread, that share no cache line."""
+
+    cdef void* allocation
+    cdef real* data
+    cdef idx part_size
+
+    def __dealloc__(self):
+        free(self.allocation)
+
+    cdef inline real* part(self, idx number) noexcept nogil:
+        return self.data + number * self.part_size
+
+
+cdef Scratch allocate(idx parts, idx size):
+    cdef Scratch scratch = Scratch.__new__(Scratch)
+    scratch.part_size = round_up(size, CACHE_LINE)
+    cdef idx length = parts * scratch.part_size * sizeof(real) + CACHE_LINE
+    scratch.allocation = malloc(length)
+    if scratch.allocation == NULL:
+        raise MemoryError(f"unable to allocate {length / 2.0 ** 20:,.0f} MiB of scratch memory")
+    scratch.data = <real*>((<size_t>scratch.allocation | (CACHE_LINE - 1)) + 1)
+    return scratch
+
+
+cdef inline void clear(real* data, idx count) noexcept nogil:
+    memset(data, 0, count * sizeof(real))
+
+
+cdef inline void add_to(real* total, const real* part, idx count) noexcept nogil:
+    cdef idx i
+    for i in range(count):
+        total[i] += part[i]

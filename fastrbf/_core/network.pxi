@@ -1,0 +1,217 @@
+# Whole passes over an array: predictions, and the loss with its gradient.
+
+cdef enum:
+    MAX_LINKS = 8
+    SLAB_BLOCKS = 256  # a thread sums this many blocks at most; slabs are summed in double
+
+
+@cython.final
+@cython.freelist(2)
+cdef class Targets:
+    """What the outputs are compared with. `y` is read as (y - offset) * scale, if those are given.
+
+    A row's loss is multiplied by its `sample_weight` and by `weight_scale`.
+    """
+
+    cdef object arrays
+    cdef Rows y, weights
+    cdef Loss loss
+    cdef double weight_scale
+
+    def __init__(
+        self, cnp.ndarray y not None, loss, cnp.ndarray sample_weight=None, double weight_scale=1,
+        cnp.ndarray offset=None, cnp.ndarray scale=None,
+    ):
+        self.arrays = (y, sample_weight, offset, scale)
+        self.loss, self.weight_scale = LOSSES[loss], weight_scale
+        describe(&self.y, y)
+        rescale(&self.y, offset, scale)
+        if sample_weight is not None:
+            describe(&self.weights, sample_weight)
+            require(
+                self.weights.count == self.y.count and self.weights.columns == 1,
+                "sample_weight doesn't fit y",
+            )
+
+
+cdef int rescale(Rows* rows, cnp.ndarray offset, cnp.ndarray scale) except -1:
+    if offset is not None:
+        rows.offset, rows.scale = per_column(offset, rows), per_column(scale, rows)
+    return 0
+
+
+cdef const double* per_column(cnp.ndarray values, const Rows* rows) except NULL:
+    require(
+        values is not None and cnp.PyArray_TYPE(values) == cnp.NPY_DOUBLE
+        and cnp.PyArray_ISCARRAY_RO(values) and cnp.PyArray_SIZE(values) == rows.columns,
+        "an offset or a scale is not one float64 for each column",
+    )
+    return <const double*>cnp.PyArray_DATA(values)
+
+
+cdef struct Summing:
+    Sweep sweep
+    idx parameter_count
+    double* totals  # NULL if there is one slab
+    bint all_finite
+
+
+cdef void predict_task(void* raw, Team team) noexcept nogil:
+    sweep_rows(<Sweep*>raw, (<Sweep*>raw).slab, team)
+
+
+cdef void gradient_task(void* raw, Team team) noexcept nogil:
+    cdef Summing* job = <Summing*>raw
+    cdef Workspace* spaces = (<Chain>job.sweep.chain).spaces
+    cdef real* gradient = spaces.gradient
+    cdef Span mine = share(team, 0, job.parameter_count, CACHE_LINE)
+    cdef idx i
+    clear(spaces[team.member].gradient, job.parameter_count)
+    sweep_rows(&job.sweep, job.sweep.slab, team)
+    wait_for(team)
+    for i in range(1, team.size):
+        add_to(gradient + mine.start, spaces[i].gradient + mine.start, mine.stop - mine.start)
+    if job.totals != NULL:
+        for i in range(mine.start, mine.stop):
+            job.totals[i] += gradient[i]
+            gradient[i] = job.totals[i]
+
+
+@cython.final
+@cython.freelist(2)
+cdef class Network:
+    """Layers in a row, that read X as (X - offset) * scale if those are given.
+
+    The flat vector has the layers' parameters in order, then those that only links have.
+    """
+
+    cdef tuple layers, links
+    cdef void* link_pointers[MAX_LINKS]
+    cdef idx link_count
+    cdef cnp.ndarray offset, scale
+    cdef readonly idx inputs, outputs, parameter_count
+    cdef idx pieces
+    cdef double work
+
+    def __init__(
+        self, tuple layers not None, cnp.ndarray offset=None, cnp.ndarray scale=None,
+        tuple links not None=(),
+    ):
+        cdef Layer layer
+        cdef Link link
+        require(len(layers) > 0 and len(links) <= MAX_LINKS, "no layers, or too many links")
+        self.layers, self.links, self.offset, self.scale = layers, links, offset, scale
+        self.inputs = self.outputs = (<Layer?>layers[0]).inputs
+        self.work = 4.0 * self.inputs + 8
+        for layer in layers:
+            require(layer.inputs == self.outputs, "a layer doesn't fit the one before it")
+            layer.first_parameter = self.parameter_count
+            self.outputs = layer.outputs
+            self.parameter_count += layer.parameter_count
+            self.pieces = max(self.pieces, layer.pieces())
+            self.work += layer.work
+        for link in links:
+            self.parameter_count = max(self.parameter_count, link.reach)
+            self.link_pointers[self.link_count] = <void*>link
+            self.link_count += 1
+
+    cdef int start_sweep(self, Sweep* job, cnp.ndarray X, Targets targets) except -1:
+        memset(job, 0, sizeof(Sweep))
+        describe(&job.x, X)
+        require(job.x.columns == self.inputs, "X doesn't fit the first layer")
+        rescale(&job.x, self.offset, self.scale)
+        if targets is not None:
+            job.y, job.weights = targets.y, targets.weights
+            job.loss, job.weight_scale = targets.loss, targets.weight_scale
+            require(
+                job.y.count == job.x.count and (
+                    job.y.columns == self.outputs
+                    or (job.y.columns == 1 and job.loss == SOFTMAX_LOSS)
+                ) and (self.outputs > 1 or job.loss != SOFTMAX_LOSS),
+                "y doesn't fit X and the last layer",
+            )
+        return 0
+
+    cdef Chain chain(self, idx rows, int threads, bint training, real* gradient):
+        cdef Plan plan = Plan(training, rows, threads, 1, self.parameter_count, gradient)
+        cdef idx vectors = max(ceil_div(rows, LANES), 1)
+        if vectors < threads:
+            plan.threads, plan.layer_threads = 1, threads
+        cdef Chain chain = Chain.__new__(Chain)
+        chain.build(self.layers, plan)
+        return chain
+
+    cdef double sweep(self, Summing* job, real* gradient) except? -1:
+        """Send every row through, a slab at a time. Returns the loss."""
+        cdef idx n = job.sweep.x.count, vectors = ceil_div(n, LANES)
+        cdef double work = self.work * (2.5 if job.sweep.backward else 1), loss = 0
+        cdef Chain chain = self.chain(
+            n, threads_for(vectors * work, max(vectors, self.pieces)), job.sweep.y.data != NULL,
+            gradient,
+        )
+        cdef idx slab = min(
+            slab_length(work / LANES, chain.threads, chain.rows),
+            SLAB_BLOCKS * chain.rows * chain.threads if job.sweep.backward else n,
+        )
+        cdef cnp.ndarray totals
+        cdef int member
+        job.sweep.chain, job.parameter_count, job.totals = <void*>chain, self.parameter_count, NULL
+        if job.sweep.backward and n > slab:
+            totals = np.zeros(self.parameter_count)
+            job.totals = <double*>cnp.PyArray_DATA(totals)
+        while True:
+            job.sweep.slab = Span(job.sweep.slab.stop, min(job.sweep.slab.stop + slab, n))
+            run_slab(gradient_task if job.sweep.backward else predict_task, job, chain.threads)
+            for member in range(chain.threads):
+                loss += chain.spaces[member].loss
+                chain.spaces[member].loss = 0
+                job.all_finite &= chain.spaces[member].finite
+            if job.sweep.slab.stop == n:
+                return loss
+
+    def predict(self, cnp.ndarray X not None, cnp.ndarray out not None):
+        """Fill `out`. With an offset, returns False if a scaled input was NaN or infinite."""
+        cdef Summing job
+        self.start_sweep(&job.sweep, X, None)
+        job.sweep.outputs = result_data(out, job.sweep.x.count, self.outputs)
+        job.all_finite = True
+        self.sweep(&job, NULL)
+        return job.all_finite
+
+    def evaluate(
+        self, cnp.ndarray X not None, Targets targets not None, cnp.ndarray gradient=None,
+        cnp.ndarray input_gradient=None,
+    ):
+        """The sum of the weighted losses. Fills the gradients that are given, before any link."""
+        cdef Summing job
+        cdef real* flat = NULL
+        self.start_sweep(&job.sweep, X, targets)
+        job.sweep.backward = gradient is not None or input_gradient is not None
+        if gradient is not None:
+            flat = result_data(gradient, self.parameter_count, 1)
+        if input_gradient is not None:
+            job.sweep.input_gradient = result_data(input_gradient, job.sweep.x.count, self.inputs)
+        return self.sweep(&job, flat)
+
+    cdef void prepare_links(self, const real* flat, Chain chain, Team team) noexcept nogil:
+        cdef idx i
+        for i in range(self.link_count):
+            (<Link>self.link_pointers[i]).prepare(flat, chain, team)
+
+    cdef void pull_back_links(self, const real* flat, Chain chain, Team team) noexcept nogil:
+        cdef idx i
+        for i in range(self.link_count - 1, -1, -1):
+            (<Link>self.link_pointers[i]).pull_back(flat, chain, team)
+
+    def prepare(self, cnp.ndarray flat not None):
+        """Bring the layers' parameters up to date with the flat vector."""
+        cdef const real* values = result_data(flat, self.parameter_count, 1)
+        if self.links:
+            self.prepare_links(values, self.chain(INT_MAX, 1, False, NULL), Team(0, 1))
+
+    def pull_back(self, cnp.ndarray flat not None, cnp.ndarray gradient not None):
+        """Turn the gradient from `evaluate` into the gradient by the flat vector."""
+        cdef const real* values = result_data(flat, self.parameter_count, 1)
+        cdef real* by_flat = result_data(gradient, self.parameter_count, 1)
+        if self.links:
+            self.pull_back_links(values, self.chain(INT_MAX, 1, True, by_flat), Team(0, 1))

@@ -1,0 +1,294 @@
+# Gaussian units and their linear output, fused: a chunk of units stays in the first-level cache.
+
+cdef enum:
+    CHUNK = PATCH_ROWS
+    SECTION = 32 * CHUNK  # sums over units go section by section, however many threads there are
+    KEPT_BYTES = 1 << 22  # beyond this, the backward step computes the activations again
+
+
+cdef struct Chunk:
+    idx first
+    idx units
+    real* q  # squared distances; with per-feature widths, whole exponents
+    real* h  # activations
+    real* g  # gradients by q
+
+
+cdef struct Sections:
+    void* layer
+    const Step* step
+    bint backward
+    Span numbers
+
+
+@cython.final
+cdef class Radial(Layer):
+    """y = h @ weights + bias, where h[j] = exp(-sum over f of beta[j, f] * (x[f] - c[j, f])**2).
+
+    `beta` is (m, 1) or (m, d). With `normalize`, h is divided by its sum; it is then computed as
+    exp(least - exponent), so that it cannot vanish far from the centres.
+
+    The scratch rows are: the running sums (k outputs, the sum of h, the least exponent); the
+    same, or dx, for each section in flight; a chunk for each thread; q and h, if they are kept.
+    """
+
+    cdef const real[:, ::1] centers_view, beta_view, weights_view
+    cdef const real[::1] bias
+    cdef const real* centers
+    cdef const real* beta
+    cdef const real* weights
+    cdef idx units, beta_columns, section_rows
+    cdef bint per_feature, normalize
+
+    def __init__(
+        self, const real[:, ::1] centers not None, const real[:, ::1] beta not None,
+        const real[:, ::1] weights not None, const real[::1] bias not None, bint normalize=False,
+    ):
+        self.units, self.inputs, self.outputs = centers.shape[0], centers.shape[1], bias.shape[0]
+        self.beta_columns = beta.shape[1]
+        require(
+            beta.shape[0] == self.units and self.beta_columns in (1, self.inputs),
+            "beta doesn't fit the centres",
+        )
+        require(
+            weights.shape[0] == self.units and weights.shape[1] == self.outputs,
+            "the weights don't fit the centres and the bias",
+        )
+        self.centers_view, self.beta_view, self.weights_view = centers, beta, weights
+        self.centers, self.beta = matrix_data(centers), matrix_data(beta)
+        self.weights, self.bias = matrix_data(weights), bias
+        self.per_feature, self.normalize = self.beta_columns != 1, normalize
+        self.section_rows = max(self.outputs + 2, self.inputs if self.units > SECTION else 0)
+        self.parameter_count = (
+            self.units * (self.inputs + self.beta_columns + self.outputs) + self.outputs
+        )
+        self.work = 2.0 * self.units * (self.inputs + self.beta_columns + self.outputs + EXP_WORK)
+
+    cdef idx pieces(self) noexcept nogil:
+        return max(ceil_div(self.units, SECTION), 1)
+
+    cdef inline bint keeps(self, const Step* step) noexcept nogil:
+        return 2 * self.units * step.pitch <= max(
+            <idx>(KEPT_BYTES // sizeof(real)), self.parameter_count
+        )
+
+    cdef inline idx sums_before_chunks(self, const Step* step) noexcept nogil:
+        return (1 + (self.pieces() if step.threads > 1 else 1)) * self.section_rows
+
+    cdef idx scratch_rows(self, const Step* step) noexcept nogil:
+        cdef idx kept = 2 * self.units if step.gradient != NULL and self.keeps(step) else 0
+        return self.sums_before_chunks(step) + 3 * CHUNK * step.threads + kept
+
+    cdef inline real* section_sums(self, const Step* step, idx section) noexcept nogil:
+        return step.scratch + (1 + (section if step.threads > 1 else 0)) * self.section_rows * step.pitch
+
+    cdef inline Chunk chunk_at(self, const Step* step, idx first, int member) noexcept nogil:
+        cdef real* chunks = step.scratch + self.sums_before_chunks(step) * step.pitch
+        cdef real* own = chunks + 3 * CHUNK * member * step.pitch
+        cdef Chunk chunk = Chunk(first, min(self.units - first, <idx>CHUNK), own, own, own)
+        if step.gradient != NULL:
+            chunk.q = own + CHUNK * step.pitch
+            if self.keeps(step):
+                chunk.q = chunks + (3 * CHUNK * step.threads + 2 * first) * step.pitch
+            chunk.h = chunk.q + chunk.units * step.pitch
+        return chunk
+
+    cdef inline real exponent_factor(self, idx unit) noexcept nogil:
+        return 1 if self.per_feature else self.beta[unit]
+
+    cdef void measure(self, const Step* step, Chunk chunk) noexcept nogil:
+        cdef idx at = chunk.first * self.inputs
+        contract(
+            Contraction(
+                DISTANCE_TIMES_A if self.per_feature else DISTANCE, self.inputs,
+                self.centers + at, self.inputs, 1, step.x, step.pitch,
+                self.beta + chunk.first * self.beta_columns,
+            ),
+            Patch(chunk.q, step.pitch, chunk.units, step.vectors, False),
+        )
+
+    cdef void activate(self, const Step* step, Chunk chunk, const real* sums) noexcept nogil:
+        cdef idx j, lane, pitch = step.pitch, lanes = step.vectors * LANES
+        cdef const real* least = sums + (self.outputs + 1) * pitch
+        cdef const real* q
+        cdef real* h
+        cdef vec factor
+        for j in range(chunk.units):
+            q, h = chunk.q + j * pitch, chunk.h + j * pitch
+            factor = splat(self.exponent_factor(chunk.first + j))
+            if self.normalize:
+                for lane from 0 <= lane < lanes by LANES:
+                    store(h + lane, vexp(load(least + lane) - exponent(factor, q + lane)))
+            else:
+                for lane from 0 <= lane < lanes by LANES:
+                    store(h + lane, vexp(-factor * load(q + lane)))
+
+    cdef inline void lower_least(self, real* sums, idx pitch, vec candidate) noexcept nogil:
+        """Restate one vector of the running sums for a new least exponent."""
+        cdef real* least = sums + (self.outputs + 1) * pitch
+        cdef vec lower = vmin(candidate, load(least)), ratio = vexp(lower - load(least))
+        cdef idx o
+        for o in range(self.outputs + 1):
+            store(sums + o * pitch, load(sums + o * pitch) * ratio)
+        store(least, lower)
+
+    cdef void forward_section(self, const Step* step, idx section, int member) noexcept nogil:
+        cdef real* sums = step.scratch if section == 0 else self.section_sums(step, section)
+        cdef real* total = sums + self.outputs * step.pitch
+        cdef idx first, j, lane, pitch = step.pitch, lanes = step.vectors * LANES
+        cdef Chunk chunk
+        cdef vec value
+        clear(sums, (self.outputs + 1) * pitch)
+        for lane from 0 <= lane < lanes by LANES:
+            store(total + pitch + lane, splat(REAL_MAX))
+        for first from section * SECTION <= first < min((section + 1) * SECTION, self.units) by CHUNK:
+            chunk = self.chunk_at(step, first, member)
+            self.measure(step, chunk)
+            if self.normalize:
+                for lane from 0 <= lane < lanes by LANES:
+                    value = splat(REAL_MAX)
+                    for j in range(chunk.units):
+                        value = vmin(value, exponent(
+                            splat(self.exponent_factor(first + j)), chunk.q + j * pitch + lane
+                        ))
+                    self.lower_least(sums + lane, pitch, value)
+            self.activate(step, chunk, sums)
+            multiply(
+                sums, self.weights + first * self.outputs, chunk.units, self.outputs, chunk.h,
+                step, True,
+            )
+            if self.normalize:
+                for lane from 0 <= lane < lanes by LANES:
+                    value = splat(0)
+                    for j in range(chunk.units):
+                        value += load(chunk.h + j * pitch + lane)
+                    store(total + lane, load(total + lane) + value)
+
+    cdef void backward_section(self, const Step* step, idx section, int member) noexcept nogil:
+        cdef idx first, d = self.inputs, k = self.outputs
+        cdef real* by_beta = step.gradient + self.units * d
+        cdef real* by_weights = by_beta + self.units * self.beta_columns
+        cdef Chunk chunk
+        cdef RowSums sums = RowSums(
+            STRETCH if self.per_feature else PULL, 0, d, step.vectors, step.pitch, NULL, step.x,
+            step.dx, NULL, NULL, NULL, NULL,
+        )
+        if step.dx != NULL:
+            if section > 0:
+                sums.dx = self.section_sums(step, section)
+            clear(sums.dx, d * step.pitch)
+        for first from section * SECTION <= first < min((section + 1) * SECTION, self.units) by CHUNK:
+            chunk = self.chunk_at(step, first, member)
+            if not self.keeps(step):
+                self.measure(step, chunk)
+            if not self.keeps(step) or self.normalize:
+                self.activate(step, chunk, step.scratch)
+            multiply_back(
+                chunk.g, by_weights + first * k, self.weights + first * k, chunk.units, k,
+                chunk.h, step.dy, step,
+            )
+            self.through_exponential(step, chunk, by_beta)
+            sums.units, sums.g = chunk.units, chunk.g
+            sums.centers, sums.first = self.centers + first * d, step.gradient + first * d
+            if self.per_feature:
+                sums.beta, sums.second = self.beta + first * d, by_beta + first * d
+            sum_rows(&sums)
+
+    cdef void through_exponential(
+        self, const Step* step, Chunk chunk, real* by_beta,
+    ) noexcept nogil:
+        """Turn chunk.g from the gradient by h into -2 times the gradient by q."""
+        cdef vec partials[CHUNK]
+        cdef const real* mean_pull = step.scratch + self.outputs * step.pitch
+        cdef idx j, lane, at, pitch = step.pitch, lanes = step.vectors * LANES
+        cdef bint normalize = self.normalize, per_unit = not self.per_feature
+        cdef vec factor, g, total
+        for j in range(chunk.units):
+            factor = splat(2 * self.exponent_factor(chunk.first + j))
+            total = splat(0)
+            for lane from 0 <= lane < lanes by LANES:
+                at = j * pitch + lane
+                g = load(chunk.g + at)
+                if normalize:
+                    g -= load(mean_pull + lane)
+                g *= load(chunk.h + at)
+                if per_unit:
+                    total += g * load(chunk.q + at)
+                store(chunk.g + at, g * factor)
+            partials[j] = total
+        if per_unit:
+            fold_into(by_beta + chunk.first, partials, chunk.units, -1, NULL)
+
+    cdef void merge_section(self, const Step* step, idx section, bint backward) noexcept nogil:
+        cdef real* sums = self.section_sums(step, section)
+        cdef idx lane, pitch = step.pitch, least = (self.outputs + 1) * pitch
+        if backward:
+            if step.dx != NULL:
+                add_to(step.dx, sums, self.inputs * pitch)
+            return
+        if self.normalize:
+            for lane from 0 <= lane < step.vectors * LANES by LANES:
+                self.lower_least(step.scratch + lane, pitch, load(sums + least + lane))
+                self.lower_least(sums + lane, pitch, load(step.scratch + least + lane))
+        add_to(step.scratch, sums, least)
+
+    cdef void run_sections(self, const Step* step, bint backward) noexcept nogil:
+        cdef Sections job = Sections(<void*>self, step, backward, Span(0, self.pieces()))
+        cdef idx section
+        if step.threads > 1:
+            run_team(sections_task, &job, step.threads)
+        for section in range(self.pieces()):
+            if step.threads == 1:
+                job.numbers = Span(section, section + 1)
+                sections_task(&job, Team(0, 1))
+            if section > 0:
+                self.merge_section(step, section, backward)
+
+    cdef void forward(self, const Step* step) noexcept nogil:
+        cdef const real* total = step.scratch + self.outputs * step.pitch
+        cdef idx o, lane
+        cdef vec y
+        self.run_sections(step, False)
+        for o in range(self.outputs):
+            for lane from 0 <= lane < step.vectors * LANES by LANES:
+                y = load(step.scratch + o * step.pitch + lane)
+                if self.normalize:
+                    y /= load(total + lane)
+                store(step.y + o * step.pitch + lane, y + splat(self.bias[o]))
+
+    cdef void backward(self, const Step* step) noexcept nogil:
+        cdef real* total = step.scratch + self.outputs * step.pitch
+        cdef idx o, lane, at
+        cdef vec inverse, pull
+        add_row_totals(
+            step.gradient + self.parameter_count - self.outputs, step.dy, self.outputs,
+            step.pitch, step.vectors,
+        )
+        if self.normalize:
+            # y = sums / total, so by h[j] it is dy . (weights[j] - y) / total. The part that all
+            # units share takes the place of the total.
+            for lane from 0 <= lane < step.vectors * LANES by LANES:
+                inverse = splat(1) / load(total + lane)
+                pull = splat(0)
+                for o in range(self.outputs):
+                    at = o * step.pitch + lane
+                    store(step.dy + at, load(step.dy + at) * inverse)
+                    pull += load(step.dy + at) * load(step.scratch + at)
+                store(total + lane, pull * inverse)
+        self.run_sections(step, True)
+
+
+cdef inline vec exponent(vec factor, const real* q) noexcept nogil:
+    """Kept finite, so that two exponents can be subtracted."""
+    return vmin(splat(REAL_MAX), factor * load(q))
+
+
+cdef void sections_task(void* raw, Team team) noexcept nogil:
+    cdef const Sections* job = <Sections*>raw
+    cdef Span mine = share(team, job.numbers.start, job.numbers.stop, 1)
+    cdef idx section
+    for section in range(mine.start, mine.stop):
+        if job.backward:
+            (<Radial>job.layer).backward_section(job.step, section, team.member)
+        else:
+            (<Radial>job.layer).forward_section(job.step, section, team.member)

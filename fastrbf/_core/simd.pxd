@@ -1,0 +1,23 @@
+# Cython takes both types for doubles; C gives them their true precision and width.
+cdef extern from "simd.h" nogil:
+    ctypedef double real
+    ctypedef double vec
+    enum:
+        LANES
+        REGISTERS
+    const real REAL_MAX
+    vec splat(real x)
+    vec load(const real* p)
+    void store(real* p, vec v)
+    vec load_first(const real* p, int count)
+    void store_first(real* p, vec v, int count)
+    vec if_less(vec a, vec b, vec yes, vec no)
+    vec if_equal(vec a, vec b, vec yes, vec no)
+    vec vabs(vec v)
+    vec vmin(vec a, vec b)
+    vec vmax(vec a, vec b)
+    vec vsqrt(vec v)
+    vec evens(vec a, vec b, int stage)
+    vec odds(vec a, vec b, int stage)
+    vec vexp(vec x)
+    vec vlog1p(vec x)

@@ -1,0 +1,101 @@
+# The learned, smooth function of each feature alone that begins the default network.
+
+cdef enum:
+    MAX_RAMPS = 64
+
+
+cdef inline vec clip(vec value, real limit) noexcept nogil:
+    return vmin(splat(limit), vmax(splat(-limit), value))
+
+
+cdef inline vec ramp_position(vec s, const real* ramp) noexcept nogil:
+    return clip(s * splat(ramp[0]) + splat(ramp[1]), 1)
+
+
+cdef inline vec ramp_value(vec u) noexcept nogil:
+    """Rises from -1 to 1 in two parabolas, so its slope is continuous."""
+    return u * (splat(2) - vabs(u))
+
+
+@cython.final
+cdef class Warp(Layer):
+    """y = s + sum over r of heights[r] * ramp(a[r] * s + b[r]),
+    where s = gain * x / sqrt(1 + (softness * x)**2) + shift.
+
+    A feature's row of `shapes` is (softness, gain, shift, a[0], b[0], a[1], b[1], ...).
+    """
+
+    cdef const real[:, ::1] heights, shapes
+    cdef idx ramps
+
+    def __init__(self, const real[:, ::1] heights not None, const real[:, ::1] shapes not None):
+        self.inputs = self.outputs = heights.shape[0]
+        self.ramps = heights.shape[1]
+        require(
+            shapes.shape[0] == self.inputs and shapes.shape[1] == 3 + 2 * self.ramps
+            and self.ramps <= MAX_RAMPS,
+            "the warp's heights don't fit its shapes",
+        )
+        self.heights, self.shapes = heights, shapes
+        self.parameter_count = self.inputs * self.ramps
+        self.work = self.inputs * (40.0 + 8 * self.ramps)
+
+    cdef idx scratch_rows(self, const Step* step) noexcept nogil:
+        return self.inputs
+
+    cdef inline vec tail_factor(self, vec x, idx f) noexcept nogil:
+        x *= splat(self.shapes[f, 0])
+        return splat(1) / vsqrt(splat(1) + x * x)
+
+    cdef void forward(self, const Step* step) noexcept nogil:
+        cdef idx f, r, at
+        cdef vec x, s, y
+        for f in range(self.inputs):
+            for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
+                x = clip(load(step.x + at), 1e15)  # its square must not overflow
+                s = x * self.tail_factor(x, f) * splat(self.shapes[f, 1]) + splat(self.shapes[f, 2])
+                store(step.scratch + at, s)
+        for f in range(self.inputs):
+            for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
+                s = load(step.scratch + at)
+                y = s
+                for r in range(self.ramps):
+                    y += splat(self.heights[f, r]) * ramp_value(
+                        ramp_position(s, &self.shapes[f, 3 + 2 * r])
+                    )
+                store(step.y + at, y)
+
+    cdef void backward(self, const Step* step) noexcept nogil:
+        cdef vec partials[MAX_RAMPS]
+        cdef vec total
+        cdef idx f, r, at
+        for f in range(self.inputs):
+            for r in range(self.ramps):
+                total = splat(0)
+                for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
+                    total += load(step.dy + at) * ramp_value(
+                        ramp_position(load(step.scratch + at), &self.shapes[f, 3 + 2 * r])
+                    )
+                partials[r] = total
+            fold_into(step.gradient + f * self.ramps, partials, self.ramps, 1, NULL)
+        if step.dx != NULL:
+            self.backward_to_inputs(step)
+
+    cdef void backward_to_inputs(self, const Step* step) noexcept nogil:
+        cdef idx f, r, at
+        cdef vec by_s, tail
+        cdef const real* ramp
+        for f in range(self.inputs):
+            for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
+                by_s = splat(1)
+                for r in range(self.ramps):
+                    ramp = &self.shapes[f, 3 + 2 * r]
+                    by_s += splat(2 * self.heights[f, r] * ramp[0]) * (
+                        splat(1) - vabs(ramp_position(load(step.scratch + at), ramp))
+                    )
+                # ds/dx = gain / (1 + (softness * x)**2)**1.5
+                tail = self.tail_factor(clip(load(step.x + at), 1e15), f)
+                store(
+                    step.dx + at,
+                    load(step.dy + at) * by_s * splat(self.shapes[f, 1]) * tail * tail * tail,
+                )

@@ -1,0 +1,1 @@
+"""The public array functions: check, convert, call the core."""

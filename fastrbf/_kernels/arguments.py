@@ -1,0 +1,149 @@
+"""Turns the kernels' arguments into arrays that the core can read, or says what is wrong."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._core import engines
+
+Array = NDArray[Any]
+
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+_READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
+
+
+def real_array(value: ArrayLike, name: str) -> Array:
+    """`value` as an aligned array of a dtype that the core reads; not a copy if it is one."""
+    if type(value) is np.ndarray and value.dtype in _READABLE and value.flags.aligned:
+        return value
+    if hasattr(value, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix; it must be dense: pass {name}.toarray()")
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        raise ValueError(f"{name} has masked entries; fill or drop them first")
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "O" and not any(
+            item is None or isinstance(item, str | bytes | complex) for item in array.flat
+        ):
+            array = array.astype(FLOAT64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from error
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} has dtype {array.dtype}; it must hold real numbers")
+    native = array.dtype.newbyteorder("=")
+    return np.require(array, native if native in _READABLE else FLOAT64, "A")
+
+
+def as_points(X: ArrayLike, centers: ArrayLike) -> tuple[Array, Array, np.dtype[Any]]:
+    """Two matrices with the same features, and the dtype of what is computed from them."""
+    X = real_array(X, "X")
+    centers = real_array(centers, "centers")
+    if X.ndim != 2 or centers.ndim != 2 or X.shape[1] != centers.shape[1]:
+        raise ValueError(
+            f"X has shape {X.shape} and centers has shape {centers.shape}; they must be "
+            "2-D, (n, d) and (m, d), with the same number of features d"
+        )
+    return X, centers, FLOAT32 if X.dtype == centers.dtype == FLOAT32 else FLOAT64
+
+
+def as_beta(beta: ArrayLike, m: int, d: int) -> tuple[Array, tuple[int, ...]]:
+    """`beta` as a matrix that broadcasts to (m, d), and the shape that it came in."""
+    beta = real_array(beta, "beta")
+    shape = beta.shape
+    if shape == () or shape == (m,):
+        return beta.reshape(beta.size, 1), shape
+    if len(shape) != 2 or shape[0] not in (1, m) or shape[1] not in (1, d):
+        raise ValueError(
+            f"beta has shape {shape}; it must be a scalar, ({m},) for a width per unit, or "
+            f"(1, {d}) or ({m}, {d}) for widths per feature"
+        )
+    return beta, shape
+
+
+def as_readout(
+    weights: ArrayLike, bias: ArrayLike | None, m: int, dtype: np.dtype[Any]
+) -> tuple[Array, Array, tuple[int, ...]]:
+    """Contiguous (m, k) weights and (k,) bias, and the shape of one row of the output."""
+    weights = real_array(weights, "weights")
+    if not 1 <= weights.ndim <= 2 or len(weights) != m:
+        raise ValueError(
+            f"weights has shape {weights.shape}; it must be ({m},) or ({m}, k): a row per centre"
+        )
+    row = weights.shape[1:]
+    if not row:
+        weights = weights[:, None]
+    bias = np.zeros(row, dtype) if bias is None else real_array(bias, "bias")
+    if bias.shape != row:
+        if bias.ndim:
+            raise ValueError(
+                f"bias has shape {bias.shape}; it must be a scalar or {row}, one row of the output"
+            )
+        bias = np.full(row, bias)
+    return np.ascontiguousarray(weights, dtype), np.ascontiguousarray(bias, dtype), row
+
+
+def check_out(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any], **inputs: Array) -> None:
+    """Refuse an `out` that the core cannot fill, or whose filling would change an input."""
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out is a {type(out).__name__}; it must be a NumPy array")
+    if out.shape != shape:
+        raise ValueError(f"out has shape {out.shape}; it must be {shape}")
+    if out.dtype != dtype:
+        raise TypeError(f"out has dtype {out.dtype}; for these arguments it must be {dtype}")
+    if not out.flags.carray or not out.flags.writeable:
+        raise ValueError("out is read-only, strided or unaligned; it must be a writable C array")
+    for name, array in inputs.items():
+        if np.shares_memory(out, array):
+            raise ValueError(f"out overlaps {name}; it must have memory of its own")
+
+
+def as_targets(y: ArrayLike, loss: str, n: int, row: tuple[int, ...]) -> Array:
+    """`y` for `loss`, where the outputs have the shape (n, *row)."""
+    if not isinstance(loss, str) or loss not in ("softmax", "logistic", "squared"):
+        raise ValueError(f"loss is {loss!r}; it must be 'softmax', 'logistic' or 'squared'")
+    y = real_array(y, "y")
+    if loss == "softmax":
+        if not row or row[0] < 2:
+            raise ValueError(
+                "loss='softmax' needs weights with two or more columns, and these have "
+                f"{row[0] if row else 1}; for one output use loss='logistic'"
+            )
+        if y.shape == (n,):
+            return _as_class_indices(y, row[0])
+    if y.shape != (n, *row):
+        indices = f", or ({n},) class indices" if loss == "softmax" else ""
+        raise ValueError(f"y has shape {y.shape}; it must be {(n, *row)} like the outputs{indices}")
+    if loss == "logistic" and y.size and (y.min() < 0 or y.max() > 1):
+        raise ValueError(
+            f"y runs from {y.min()} to {y.max()}; for loss='logistic' it must lie in [0, 1]"
+        )
+    return y
+
+
+def _as_class_indices(y: Array, k: int) -> Array:
+    if not engines[FLOAT64].are_indices(y, k):
+        raise ValueError(
+            f"y runs from {y.min()} to {y.max()}; class indices must be whole numbers "
+            f"from 0 to {k - 1}"
+        )
+    return y
+
+
+def as_sample_weight(sample_weight: ArrayLike | None, n: int) -> tuple[Array | None, float]:
+    """The weights, and the factor that makes a sum over rows their weighted mean."""
+    if sample_weight is None:
+        return None, 1 / max(n, 1)
+    weights = real_array(sample_weight, "sample_weight")
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight has shape {weights.shape}; it must be ({n},)")
+    if n == 0:
+        return None, 1.0
+    total = float(weights.sum(dtype=FLOAT64))
+    if weights.min() < 0 or total == 0:
+        raise ValueError(
+            f"sample_weight runs from {weights.min()} to {weights.max()}; it must not be "
+            "negative, or zero throughout"
+        )
+    return weights, 1 / total

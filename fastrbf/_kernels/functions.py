@@ -1,0 +1,300 @@
+"""The kernels. ``n`` rows, ``d`` features, ``m`` units, ``k`` outputs."""
+
+import math
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core import engines
+from .arguments import (
+    FLOAT32,
+    FLOAT64,
+    Array,
+    as_beta,
+    as_points,
+    as_readout,
+    as_sample_weight,
+    as_targets,
+    check_out,
+    real_array,
+)
+
+
+class Gradients(NamedTuple):
+    """Gradients by a network's arguments, each shaped like its argument.
+
+    Attributes
+    ----------
+    inputs : ndarray of shape (n, d), or None from `loss_and_grad`
+    centers : ndarray of shape (m, d)
+    beta : ndarray
+        By ``beta`` itself, not its logarithm.
+    weights : ndarray of shape (m,) or (m, k)
+    bias : ndarray
+        Shaped like one row of the output, whether or not a bias was given.
+    """
+
+    inputs: Array | None
+    centers: Array
+    beta: Array
+    weights: Array
+    bias: Array
+
+
+def sqdist(X: ArrayLike, centers: ArrayLike, *, out: Array | None = None) -> Array:
+    """Squared Euclidean distances, from direct differences.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    centers : array-like of shape (m, d)
+    out : ndarray of shape (n, m), optional
+        A C-contiguous array of the result's dtype, to be filled.
+
+    Returns
+    -------
+    ndarray of shape (n, m)
+        ``D[i, j] = sum((X[i] - centers[j]) ** 2)``; float32 if both arguments are, else float64.
+    """
+    X, centers, dtype = as_points(X, centers)
+    if out is None:
+        out = np.empty((len(X), len(centers)), dtype)
+    else:
+        check_out(out, (len(X), len(centers)), dtype, X=X, centers=centers)
+    engines[dtype].pairwise(X, centers, None, out)
+    return out
+
+
+def gaussian(sq_distances: ArrayLike, beta: ArrayLike, *, out: Array | None = None) -> Array:
+    """``exp(-beta * sq_distances)``.
+
+    Parameters
+    ----------
+    sq_distances : array-like of shape (..., m)
+    beta : scalar or array-like of shape (m,)
+    out : ndarray, optional
+        A C-contiguous array like the result, to be filled; or `sq_distances` itself.
+
+    Returns
+    -------
+    ndarray shaped like `sq_distances`
+        float32 if `sq_distances` is, else float64.
+    """
+    q = real_array(sq_distances, "sq_distances")
+    beta = real_array(beta, "beta")
+    dtype = FLOAT32 if q.dtype == FLOAT32 else FLOAT64
+    if beta.ndim and beta.shape != q.shape[-1:]:
+        raise ValueError(
+            f"beta has shape {beta.shape}; it must be a scalar or {q.shape[-1:]}, "
+            "one for each column of sq_distances"
+        )
+    if out is None:
+        out = np.empty(q.shape, dtype)
+    elif out is sq_distances and q.dtype == dtype and not out.flags.carray and out.flags.writeable:
+        out[...] = gaussian(q, beta)
+        return out
+    elif isinstance(out, np.ndarray) and out.__array_interface__ == q.__array_interface__:
+        check_out(out, q.shape, dtype, beta=beta)
+    else:
+        check_out(out, q.shape, dtype, sq_distances=q, beta=beta)
+    if q.dtype != dtype or not q.flags.c_contiguous:
+        np.copyto(out, q)
+        q = out
+    engines[dtype].gaussian(q, np.ascontiguousarray(beta, dtype), out)
+    return out
+
+
+def activations(
+    X: ArrayLike, centers: ArrayLike, beta: ArrayLike, *, out: Array | None = None
+) -> Array:
+    """The Gaussian units' values.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    centers : array-like of shape (m, d)
+    beta : scalar or array-like
+        ``(m,)`` is a width per unit, ``(1, d)`` per feature, ``(m, d)`` per unit and feature.
+    out : ndarray of shape (n, m), optional
+        A C-contiguous array of the result's dtype, to be filled.
+
+    Returns
+    -------
+    ndarray of shape (n, m)
+        ``H[i, j] = exp(-sum(beta[j] * (X[i] - centers[j]) ** 2))``; float32 if `X` and `centers`
+        both are, else float64.
+    """
+    X, centers, dtype = as_points(X, centers)
+    beta, _ = as_beta(beta, *centers.shape)
+    if out is None:
+        out = np.empty((len(X), len(centers)), dtype)
+    else:
+        check_out(out, (len(X), len(centers)), dtype, X=X, centers=centers, beta=beta)
+    engines[dtype].pairwise(X, centers, beta, out)
+    return out
+
+
+class _Call:
+    """The arguments that `forward`, `backward` and `loss_and_grad` share, as a network."""
+
+    __slots__ = ("X", "beta_shape", "dtype", "engine", "network", "row", "sizes")
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        centers: ArrayLike,
+        beta: ArrayLike,
+        weights: ArrayLike,
+        bias: ArrayLike | None,
+    ) -> None:
+        self.X, centers, dtype = as_points(X, centers)
+        m, d = centers.shape
+        beta, self.beta_shape = as_beta(beta, m, d)
+        weights, bias, self.row = as_readout(weights, bias, m, dtype)
+        if len(beta) != m:
+            beta = beta.repeat(m, axis=0)
+        self.dtype, self.sizes = dtype, (m, d, beta.shape[1], len(bias))
+        self.engine = engine = engines[dtype]
+        layer = engine.Radial(
+            np.ascontiguousarray(centers, dtype), np.ascontiguousarray(beta, dtype), weights, bias
+        )
+        self.network = engine.Network((layer,))
+
+    def differentiate(self, targets: Any, inputs: Array | None) -> tuple[float, Gradients]:
+        flat = np.empty(self.network.parameter_count, self.dtype)
+        loss = self.network.evaluate(self.X, targets, flat, inputs)
+        m, d, beta_columns, k = self.sizes
+        beta_at = m * d
+        weights_at = beta_at + m * beta_columns
+        bias_at = weights_at + m * k
+        beta = flat[beta_at:weights_at]
+        if len(beta) != math.prod(self.beta_shape):  # the units share their widths
+            beta = beta.reshape(m, beta_columns).sum(axis=0, dtype=FLOAT64).astype(self.dtype)
+        return loss, Gradients(
+            inputs,
+            flat[:beta_at].reshape(m, d),
+            beta.reshape(self.beta_shape),
+            flat[weights_at:bias_at].reshape(m, *self.row),
+            flat[bias_at:].reshape(self.row),
+        )
+
+
+def forward(
+    X: ArrayLike,
+    centers: ArrayLike,
+    beta: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+) -> Array:
+    """``activations(X, centers, beta) @ weights + bias``, without storing the activations.
+
+    Parameters
+    ----------
+    X, centers, beta
+        As for `activations`.
+    weights : array-like of shape (m,) or (m, k)
+    bias : scalar or array-like of shape (k,), optional
+
+    Returns
+    -------
+    ndarray of shape (n,) or (n, k)
+    """
+    call = _Call(X, centers, beta, weights, bias)
+    out = np.empty((len(call.X), *call.row), call.dtype)
+    call.network.predict(call.X, out)
+    return out
+
+
+def backward(
+    X: ArrayLike, centers: ArrayLike, beta: ArrayLike, weights: ArrayLike, grad_output: ArrayLike
+) -> Gradients:
+    """Backpropagate `grad_output` through `forward`.
+
+    Parameters
+    ----------
+    X, centers, beta, weights
+        As for `forward`.
+    grad_output : array-like shaped like the result of `forward`
+
+    Returns
+    -------
+    Gradients
+        Of ``sum(forward(X, centers, beta, weights) * grad_output)``, by the inputs too.
+    """
+    call = _Call(X, centers, beta, weights, None)
+    grad_output = real_array(grad_output, "grad_output")
+    if grad_output.shape != (len(call.X), *call.row):
+        raise ValueError(
+            f"grad_output has shape {grad_output.shape}; it must be "
+            f"{(len(call.X), *call.row)} like the outputs"
+        )
+    targets = call.engine.Targets(grad_output, "linear")
+    return call.differentiate(targets, np.empty(call.X.shape, call.dtype))[1]
+
+
+def loss_and_grad(
+    X: ArrayLike,
+    y: ArrayLike,
+    centers: ArrayLike,
+    beta: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None = None,
+    *,
+    loss: str = "softmax",
+    sample_weight: ArrayLike | None = None,
+) -> tuple[float, Gradients]:
+    """The mean loss of `forward`'s outputs and its gradients, in one pass.
+
+    Parameters
+    ----------
+    X, centers, beta, weights, bias
+        As for `forward`.
+    y : array-like
+        Shaped like the outputs; for ``"softmax"`` it may also be ``(n,)`` class indices.
+    loss : {"softmax", "logistic", "squared"}
+        With ``z`` a row's outputs: ``-sum(y * log(softmax(z)))``,
+        ``sum(log(1 + exp(z)) - y * z)`` or ``sum((z - y) ** 2) / 2``.
+    sample_weight : array-like of shape (n,), optional
+        Makes the mean a weighted one.
+
+    Returns
+    -------
+    loss : float
+        NaN if there are no rows; the gradients are then 0.
+    gradients : Gradients
+        Its ``inputs`` is None.
+    """
+    call = _Call(X, centers, beta, weights, bias)
+    n = len(call.X)
+    y = as_targets(y, loss, n, call.row)
+    value, gradients = call.differentiate(
+        call.engine.Targets(y, loss, *as_sample_weight(sample_weight, n)), None
+    )
+    return value if n else math.nan, gradients
+
+
+def grid_centers(X: ArrayLike, n_centers: int) -> Array:
+    """Centres spaced evenly from each feature's minimum towards its maximum.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    n_centers : int
+
+    Returns
+    -------
+    ndarray of shape (n_centers, d)
+        Row ``i`` is ``X.min(0) + i * (X.max(0) - X.min(0)) / n_centers``; float32 if `X` is.
+    """
+    X = real_array(X, "X")
+    if X.ndim != 2 or len(X) == 0:
+        raise ValueError(f"X has shape {X.shape}; it must be 2-D with at least one row")
+    if isinstance(n_centers, bool) or not hasattr(n_centers, "__index__"):
+        raise TypeError(f"n_centers is {n_centers!r}; it must be an integer")
+    if operator.index(n_centers) < 1:
+        raise ValueError(f"n_centers is {n_centers}; it must be at least 1")
+    low, high = X.min(axis=0).astype(FLOAT64), X.max(axis=0).astype(FLOAT64)
+    grid: Array = low + np.arange(n_centers)[:, None] * (high - low) / n_centers
+    return grid.astype(FLOAT32) if X.dtype == FLOAT32 else grid
