@@ -86,7 +86,7 @@ class BuildCore(build_ext):
 
 
 setup(
-    ext_modules=[module("cpu", "cpu.pyx", [])]
+    ext_modules=[module(name, f"{name}.pyx", []) for name in ("cpu", "arrays")]
     + [
         module(f"{isa}_float{bits}", "engine.pyx", [*flags, f"-DREAL_BITS={bits}"])
         for isa, flags in ISA_FLAGS.items()

@@ -4,12 +4,11 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from .threads import thread_cap
+from .threads import brief_spinning, thread_cap
 
 try:
-    cpu = import_module(".cpu", __name__)
+    with brief_spinning():
+        cpu = import_module(".cpu", __name__)
 except ModuleNotFoundError as error:
     raise ImportError(
         f"fastrbf was imported from an unbuilt source tree ({__path__[0]}). Run Python from "
@@ -19,7 +18,7 @@ except ModuleNotFoundError as error:
 if TYPE_CHECKING:
     from .engine import Engine
 
-engines: "dict[np.dtype[Any], Engine]" = {}
+engines: "dict[int, Engine]" = {}  # by the bits of their precision
 _isa = ""
 
 
@@ -33,7 +32,7 @@ def select(isa: str) -> None:
     for bits in (32, 64):
         engine: Any = import_module(f".{isa}_float{bits}", __name__)
         engine.cap_threads(thread_cap())
-        engines[engine.dtype] = engine
+        engines[bits] = engine
     _isa = isa
 
 
@@ -51,7 +50,7 @@ def build_info() -> dict[str, Any]:
         "isa": _isa,
         "available_isas": cpu.available_isas(),
         "openmp": cpu.OPENMP,
-        "threads": engines[np.dtype(np.float64)].max_threads(),
+        "threads": engines[64].max_threads(),
         "compiler": cpu.COMPILER,
     }
 

@@ -131,6 +131,7 @@ def adam_epoch(
     job.steps_before, job.epsilon = state.steps, state.epsilon
     job.beta_1, job.beta_2 = state.betas
     job.sweep.x.order = job.sweep.y.order = job.sweep.weights.order = &order[0]
+    job.sweep.x.count = job.sweep.y.count = job.sweep.weights.count = job.rows
     job.sweep.backward = True
 
     # The threads stay awake from step to step, so less work is worth sharing.

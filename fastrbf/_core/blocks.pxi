@@ -1,5 +1,9 @@
 # Between the caller's arrays, as they are, and blocks: block[feature * pitch + row].
 
+cdef enum:
+    PREFETCH_ROWS = 64
+
+
 cdef struct Rows:
     const char* data
     idx count
@@ -75,8 +79,8 @@ cdef inline void transpose(vec* square) noexcept nogil:
     transpose_stage(square, 8)
 
 
-cdef void store_transposed(
-    real* out, idx out_pitch, idx out_rows, int out_columns, const real** rows, idx first,
+cdef inline void store_transposed(
+    real* out, idx out_pitch, int out_rows, int out_columns, const real** rows, idx first,
 ) noexcept nogil:
     """out[i, j] = rows[j][first + i], for a square of at most LANES by LANES."""
     cdef vec square[LANES]
@@ -87,6 +91,16 @@ cdef void store_transposed(
     for i in range(LANES):
         if i < out_rows:
             store_first(out + i * out_pitch, square[i], out_columns)
+
+
+cdef void transpose_rows(real* block, idx pitch, const real** rows, idx columns) noexcept nogil:
+    """block[f, r] = rows[r][f], for LANES rows."""
+    cdef idx f = 0
+    while f + LANES <= columns:
+        store_transposed(block + f * pitch, pitch, LANES, LANES, rows, f)
+        f += LANES
+    if f < columns:
+        store_transposed(block + f * pitch, pitch, columns - f, LANES, rows, f)
 
 
 cdef inline real convert(const Rows* rows, source value, idx column, bint scaled) noexcept nogil:
@@ -105,11 +119,7 @@ cdef inline void read_vector(
     cdef idx columns = rows.columns
     cdef int r, i
     if step == 1 and columns > LANES // 4 and rows.kind == REAL_KIND and not scaled:
-        for f from 0 <= f < columns by LANES:
-            store_transposed(
-                block + f * pitch, pitch, min(columns - f, <idx>LANES), LANES,
-                <const real**>lanes, f,
-            )
+        transpose_rows(block, pitch, <const real**>lanes, columns)
     elif step == 1 and columns >= LANES:
         for f from 0 <= f < columns by LANES:
             first = min(f, columns - LANES)  # the last square overlaps the one before
@@ -117,12 +127,22 @@ cdef inline void read_vector(
                 converted[r] = square + r * LANES
                 for i in range(LANES):
                     square[r * LANES + i] = convert(rows, lanes[r][first + i], first + i, scaled)
-            store_transposed(block + first * pitch, pitch, LANES, LANES, converted, 0)
+            transpose_rows(block + first * pitch, pitch, converted, LANES)
     else:
         for f in range(columns):
             for r in range(LANES):
                 square[r] = convert(rows, lanes[r][f * step], f, scaled)
             store(block + f * pitch, load(square))
+
+
+cdef inline void prefetch_rows(const Rows* rows, idx first) noexcept nogil:
+    """Ask for the start of LANES shuffled rows that a later block will read."""
+    cdef idx row, at, length = min(rows.columns * rows.column_stride, <idx>(4 * CACHE_LINE))
+    cdef const char* data
+    for row in range(first, min(first + LANES, rows.count)):
+        data = rows.data + rows.order[row] * rows.row_stride
+        for at from 0 <= at <= length by CACHE_LINE:
+            prefetch(data + at)
 
 
 cdef void read_as(
@@ -131,6 +151,16 @@ cdef void read_as(
     cdef const source* lanes[LANES]
     cdef idx first, row
     cdef int r
+    if (
+        rows.kind == REAL_KIND and rows.row_stride == sizeof(real) and rows.order == NULL
+        and rows.offset == NULL and count % LANES == 0
+    ):  # Fortran order, or one column: it is a block already
+        for first in range(rows.columns):
+            memcpy(
+                block + first * pitch, rows.data + first * rows.column_stride + start * sizeof(real),
+                count * sizeof(real),
+            )
+        return
     for first from 0 <= first < count by LANES:
         for r in range(LANES):
             # Spare lanes repeat the last row, so they can add no NaN that it doesn't.
@@ -138,6 +168,8 @@ cdef void read_as(
             if rows.order != NULL:
                 row = rows.order[row]
             lanes[r] = <const source*>(rows.data + row * rows.row_stride)
+        if rows.order != NULL:
+            prefetch_rows(rows, start + first + PREFETCH_ROWS)
         if rows.offset != NULL:
             read_vector(block + first, pitch, rows, &lanes[0], True)
         else:
@@ -174,6 +206,9 @@ cdef void write_block(
     cdef const real* features[LANES]
     cdef idx f, row
     cdef int i, width
+    if out_pitch == 1:
+        memcpy(out, block, count * columns * sizeof(real))
+        return
     if columns <= 2:
         for f in range(columns):
             for row in range(count):

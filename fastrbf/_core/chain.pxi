@@ -76,7 +76,7 @@ cdef class Chain:
 
     cdef idx lay_out(self, Workspace* space, real* base, Plan plan) noexcept:
         """Point the steps into the memory at `base`; returns how much of it they take."""
-        cdef Step step = Step(0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 0, 1)
+        cdef Step step = Step(0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 0, 1)
         cdef idx i, used = 0
         step.threads = plan.layer_threads
         for i in range(self.depth + 1):
@@ -98,7 +98,7 @@ cdef class Chain:
     cdef void forward(self, Workspace* space, Span layers, idx count, uint64_t seed) noexcept nogil:
         cdef idx i
         for i in range(layers.start, layers.stop):
-            space.steps[i].vectors = ceil_div(count, LANES)
+            space.steps[i].rows, space.steps[i].vectors = count, ceil_div(count, LANES)
             space.steps[i].seed = seed
             (<Layer>self.layers[i]).forward(&space.steps[i])
 
@@ -109,7 +109,7 @@ cdef class Chain:
         cdef idx i
         for i in range(layers.stop - 1, layers.start - 1, -1):
             step = space.steps[i]
-            step.vectors = ceil_div(count, LANES)
+            step.rows, step.vectors = count, ceil_div(count, LANES)
             if i == layers.start and not to_inputs:
                 step.dx = NULL
             (<Layer>self.layers[i]).backward(&step)

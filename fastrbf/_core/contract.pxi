@@ -4,8 +4,9 @@
 cdef enum Term:
     PRODUCT  # a * b
     DISTANCE  # (b - a)**2
-    DISTANCE_TIMES_A  # beta * (b - a)**2, with beta laid out like a
-    DISTANCE_TIMES_B  # the same, with beta laid out like b
+    DISTANCE_TIMES_A  # beta * (b - a)**2, with `third` for beta, laid out like a
+    DISTANCE_TIMES_B  # the same, laid out like b
+    PULL_TO_THIRD  # a * (b - third[i, lane]), with `third` laid out like out; at most LEAF_DEPTH deep
 
 cdef enum:
     TILE_ROWS = 6
@@ -22,7 +23,7 @@ cdef struct Contraction:
     idx a_step
     const real* b
     idx b_step
-    const real* beta
+    const real* third
 
 
 cdef struct Patch:
@@ -38,29 +39,37 @@ cdef inline void tile(
 ) noexcept nogil:
     """The register tile; its last three arguments are constants wherever it is inlined."""
     cdef vec total[TILE_ROWS * TILE_VECTORS]
-    cdef vec a, b, scale
-    cdef idx p, at_a, at_b
+    cdef vec center[TILE_ROWS * TILE_VECTORS]
+    cdef vec b[TILE_VECTORS]
+    cdef vec a, gap, scale
+    cdef idx p, at
     cdef int i, v
     cdef real* target
-    for i in range(rows * vectors):
-        total[i] = splat(0)
+    for i in range(rows):
+        for v in range(vectors):
+            total[i * vectors + v] = splat(0)
+            if term == PULL_TO_THIRD:
+                center[i * vectors + v] = load_once(job.third + (row + i) * out.pitch + v * LANES)
     for p in range(job.depth):
+        for v in range(vectors):
+            b[v] = load_once(job.b + p * job.b_step + v * LANES)
         for i in range(rows):
-            at_a = (row + i) * job.a_row + p * job.a_step
-            a = splat(job.a[at_a])
+            at = (row + i) * job.a_row + p * job.a_step
+            a = splat(job.a[at])
             for v in range(vectors):
-                at_b = p * job.b_step + v * LANES
-                b = load(job.b + at_b)
+                gap = b[v] - a
                 if term == PRODUCT:
-                    total[i * vectors + v] += a * b
+                    total[i * vectors + v] += a * b[v]
+                elif term == PULL_TO_THIRD:
+                    total[i * vectors + v] += a * (b[v] - center[i * vectors + v])
                 elif term == DISTANCE:
-                    total[i * vectors + v] += (b - a) * (b - a)
+                    total[i * vectors + v] += gap * gap
                 else:
                     scale = (
-                        splat(job.beta[at_a]) if term == DISTANCE_TIMES_A
-                        else load(job.beta + at_b)
+                        splat(job.third[at]) if term == DISTANCE_TIMES_A
+                        else load(job.third + p * job.b_step + v * LANES)
                     )
-                    total[i * vectors + v] += (scale * (b - a)) * (b - a)
+                    total[i * vectors + v] += (scale * gap) * gap
     if out.add:
         for i in range(rows):
             for v in range(vectors):
@@ -73,12 +82,15 @@ cdef inline void tile(
 
 cdef inline void tile_column(Contraction job, Patch out, Term term, int vectors) noexcept nogil:
     cdef idx row = 0
-    # Weighted distances need the registers of two rows for beta.
-    if term == PRODUCT or term == DISTANCE or vectors < TILE_VECTORS:
-        while row + TILE_ROWS <= out.rows:
-            tile(job, out, row, term, TILE_ROWS, vectors)
-            row += TILE_ROWS
-    while row + 4 <= out.rows:
+    cdef int rows = 8 if vectors == 1 else TILE_ROWS  # eight sums in flight hide the latency
+    if term == PULL_TO_THIRD:
+        rows = min(rows, (3 * REGISTERS // 8) // vectors)
+    elif term != PRODUCT and term != DISTANCE and vectors == TILE_VECTORS:
+        rows = 4  # beta needs registers too
+    while row + rows <= out.rows:
+        tile(job, out, row, term, rows, vectors)
+        row += rows
+    if rows > 4 and row + 4 <= out.rows:
         tile(job, out, row, term, 4, vectors)
         row += 4
     if out.rows - row == 3:
@@ -95,15 +107,17 @@ cdef inline void skip(Contraction* job, idx rows, idx depth, idx vectors) noexce
     job.a += in_a
     job.b += in_b
     if job.term == DISTANCE_TIMES_A:
-        job.beta += in_a
+        job.third += in_a
     elif job.term == DISTANCE_TIMES_B:
-        job.beta += in_b
+        job.third += in_b
+    elif job.term == PULL_TO_THIRD:
+        job.third += vectors * LANES
 
 
 cdef inline void tile_patch(Contraction job, Patch out, Term term) noexcept nogil:
     cdef int done
     while out.vectors > 0:
-        if out.vectors >= TILE_VECTORS:
+        if out.vectors >= TILE_VECTORS and term != PULL_TO_THIRD:
             tile_column(job, out, term, TILE_VECTORS)
             done = TILE_VECTORS
         elif out.vectors >= 2:
@@ -153,5 +167,7 @@ cdef void contract(Contraction job, Patch out) noexcept nogil:
         tile_patch(job, out, DISTANCE)
     elif job.term == DISTANCE_TIMES_A:
         tile_patch(job, out, DISTANCE_TIMES_A)
-    else:
+    elif job.term == DISTANCE_TIMES_B:
         tile_patch(job, out, DISTANCE_TIMES_B)
+    else:
+        tile_patch(job, out, PULL_TO_THIRD)

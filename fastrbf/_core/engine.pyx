@@ -9,6 +9,7 @@ import numpy as np
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.pyport cimport PY_SSIZE_T_MAX
 from cython.parallel cimport parallel
 from libc.limits cimport INT_MAX
 from libc.math cimport exp, pow, rint, sqrt
@@ -18,8 +19,8 @@ from libc.string cimport memcpy, memset
 
 from fastrbf._core cimport machine
 from fastrbf._core.simd cimport (
-    LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, load, load_first, odds, real, splat,
-    store, store_first, vabs, vec, vexp, vlog1p, vmax, vmin, vsqrt,
+    LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, load, load_first, load_once, odds,
+    prefetch, real, splat, store, store_first, vabs, vec, vexp, vlog1p, vmax, vmin, vsqrt,
 )
 
 cnp.import_array()
@@ -34,6 +35,7 @@ include "team.pxi"
 include "blocks.pxi"
 include "contract.pxi"
 include "row_sums.pxi"
+include "elementwise.pxi"
 include "pairwise.pxi"
 include "layers.pxi"
 include "warp.pxi"

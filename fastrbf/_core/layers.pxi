@@ -1,6 +1,7 @@
 # A network is a chain of layers, each with a forward and a backward step over one block.
 
 cdef struct Step:
+    idx rows
     idx vectors
     idx pitch
     real* x  # the layer's input and output blocks
@@ -51,11 +52,12 @@ cdef inline void multiply(
 
 cdef void multiply_back(
     real* dx, real* gradient, const real* weights, idx inputs, idx outputs, const real* x,
-    const real* dy, const Step* step,
+    const real* dy_by_rows, const Step* step,
 ) noexcept nogil:
     """gradient[i, o] += sum over rows of x[i] * dy[o];  dx[i] = sum of weights[i, o] * dy[o]"""
     cdef RowSums sums = RowSums(
-        OUTER, 0, outputs, step.vectors, step.pitch, x, dy, NULL, NULL, NULL, gradient, NULL
+        OUTER, 0, outputs, step.rows, step.pitch, x, step.dy, dy_by_rows, NULL, NULL, NULL,
+        gradient, NULL,
     )
     cdef idx first
     for first from 0 <= first < inputs by PATCH_ROWS:
@@ -65,7 +67,7 @@ cdef void multiply_back(
         sum_rows(&sums)
     if dx != NULL:
         contract(
-            Contraction(PRODUCT, outputs, weights, outputs, 1, dy, step.pitch, NULL),
+            Contraction(PRODUCT, outputs, weights, outputs, 1, step.dy, step.pitch, NULL),
             Patch(dx, step.pitch, inputs, step.vectors, False),
         )
 
@@ -124,6 +126,9 @@ cdef class Dense(Layer):
         self.parameter_count = (self.inputs + self.has_bias) * self.outputs
         self.work = (2.0 * self.inputs + EXP_WORK) * self.outputs
 
+    cdef idx scratch_rows(self, const Step* step) noexcept nogil:
+        return room_by_rows(self.outputs) if step.gradient != NULL else 0
+
     cdef void forward(self, const Step* step) noexcept nogil:
         cdef Activation activation = self.activation
         cdef idx o, lane, lanes = step.vectors * LANES
@@ -150,7 +155,7 @@ cdef class Dense(Layer):
                     store(dy + lane, load(dy + lane) * slope(load(y + lane), activation))
         multiply_back(
             step.dx, step.gradient, &self.weights[0, 0], self.inputs, self.outputs, step.x,
-            step.dy, step,
+            lay_by_rows(step.scratch, step.dy, self.outputs, step.rows, step.pitch), step,
         )
         if self.has_bias:
             add_row_totals(

@@ -85,7 +85,7 @@ cdef class LogWidths(Link):
         cdef idx j, f, width = self.layer.beta_columns
         cdef const real* u = flat + self.own_place()
         cdef real* beta = &self.beta[0, 0]
-        cdef real shared = flat[self.units_at + self.layer.units]
+        cdef real shared = flat[self.units_at + self.layer.units], rise = -1
         cdef vec common
         cdef int lanes
         for j in range(mine.start, mine.stop):
@@ -94,7 +94,7 @@ cdef class LogWidths(Link):
                 lanes = min((j + 1) * width - f, <idx>LANES)
                 store_first(beta + f, load_first(u + f, lanes) + common, lanes)
         beta += mine.start * width
-        finish_run(beta, beta, NULL, -1, (mine.stop - mine.start) * width, DECAY)
+        finish_entries(Entries(beta, beta, &rise, 1, (mine.stop - mine.start) * width, 0), DECAY)
 
     cdef void pull_back(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef real* gradient = chain.spaces[team.member].gradient

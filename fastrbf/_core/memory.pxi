@@ -31,6 +31,32 @@ cdef real* result_data(cnp.ndarray out, idx rows, idx columns) except? NULL:
     return <real*>cnp.PyArray_DATA(out)
 
 
+cdef const real* real_data(cnp.ndarray array) except? NULL:
+    require(
+        cnp.PyArray_TYPE(array) == REAL_KIND and cnp.PyArray_ISCARRAY_RO(array),
+        "an array has the wrong dtype or layout",
+    )
+    return <const real*>cnp.PyArray_DATA(array)
+
+
+cdef cnp.ndarray new_result(int ndim, cnp.npy_intp* shape):
+    """An empty array. A large one starts on a cache line, which halves the cost of its stores."""
+    cdef cnp.npy_intp length = cnp.PyArray_OverflowMultiplyList(shape, ndim)
+    if length < 1 << 14 or length > PY_SSIZE_T_MAX // 16:
+        return cnp.PyArray_EMPTY(ndim, shape, REAL_KIND, False)
+    length += CACHE_LINE // sizeof(real)
+    cdef cnp.ndarray room = cnp.PyArray_EMPTY(1, &length, REAL_KIND, False)
+    cdef cnp.ndarray result = cnp.PyArray_SimpleNewFromData(
+        ndim, shape, REAL_KIND, next_line(cnp.PyArray_DATA(room))
+    )
+    cnp.set_array_base(result, room)
+    return result
+
+
+cdef inline void* next_line(void* address) noexcept:
+    return <void*>((<size_t>address | (CACHE_LINE - 1)) + 1)
+
+
 @cython.final
 @cython.freelist(4)
 cdef class Scratch:
@@ -54,7 +80,7 @@ cdef Scratch allocate(idx parts, idx size):
     scratch.allocation = malloc(length)
     if scratch.allocation == NULL:
         raise MemoryError(f"unable to allocate {length / 2.0 ** 20:,.0f} MiB of scratch memory")
-    scratch.data = <real*>((<size_t>scratch.allocation | (CACHE_LINE - 1)) + 1)
+    scratch.data = <real*>next_line(scratch.allocation)
     return scratch
 
 

@@ -1,52 +1,7 @@
 # The kernels whose result is a whole (n, m) matrix.
 
-cdef enum Finish:
-    COPY
-    ROOT
-    DECAY  # exp(-q)
-    DECAY_BY_LANE  # exp(-beta * q), with a beta for each lane
-
 cdef enum:
-    EXP_WORK = 16
     PACKED_BYTES = 1 << 22  # a thread's packed centres; more are done in several sweeps
-
-
-cdef inline void finish_as(
-    real* out, const real* q, const real* beta, real factor, idx count, Finish finish,
-) noexcept nogil:
-    cdef idx at = 0
-    while at + LANES <= count:
-        store(out + at, finished(q, beta, factor, at, LANES, finish))
-        at += LANES
-    if at < count:
-        store_first(out + at, finished(q, beta, factor, at, count - at, finish), count - at)
-
-
-cdef inline vec finished(
-    const real* q, const real* beta, real factor, idx at, int width, Finish finish,
-) noexcept nogil:
-    cdef vec value = load_first(q + at, width)
-    if finish == ROOT:
-        return vsqrt(value)
-    if finish == DECAY:
-        return vexp(value * splat(-factor))
-    if finish == DECAY_BY_LANE:
-        return vexp(-value * load_first(beta + at, width))
-    return value
-
-
-cdef void finish_run(
-    real* out, const real* q, const real* beta, real factor, idx count, Finish finish,
-) noexcept nogil:
-    """DECAY multiplies by `factor`, DECAY_BY_LANE by `beta`. `out` may be `q`."""
-    if finish == COPY:
-        finish_as(out, q, beta, factor, count, COPY)
-    elif finish == ROOT:
-        finish_as(out, q, beta, factor, count, ROOT)
-    elif finish == DECAY:
-        finish_as(out, q, beta, factor, count, DECAY)
-    else:
-        finish_as(out, q, beta, factor, count, DECAY_BY_LANE)
 
 
 # Distances are symmetric, so either argument can be the one that is packed into panels and lies
@@ -73,22 +28,31 @@ cdef void pairwise_patch(
     const Pairwise* job, Contraction sums, real* patch, Span streamed, Span packed,
 ) noexcept nogil:
     cdef idx rows = streamed.stop - streamed.start, count = packed.stop - packed.start
-    cdef idx i, pitch = sums.b_step
-    cdef real factor = 1
-    contract(sums, Patch(patch, pitch, rows, ceil_div(count, LANES), False))
-    for i in range(rows):
-        if job.flipped and job.term == DISTANCE and job.finish == DECAY:
-            factor = sums.beta[i]
-        finish_run(
-            patch + i * pitch if job.flipped
-            else job.out + (streamed.start + i) * job.packed.count + packed.start,
-            patch + i * pitch, sums.beta, factor, count, job.finish,
-        )
-    if job.flipped:
-        write_block(
-            job.out + packed.start * job.streamed.count + streamed.start, job.streamed.count,
-            patch, pitch, rows, count,
-        )
+    cdef idx i, m = job.packed.count, whole = count // LANES
+    cdef real* out = job.out + streamed.start * m + packed.start
+    cdef real one = 1
+    cdef const real* beta = sums.third if job.finish == DECAY_BY_COLUMN else &one
+    contract(sums, Patch(out, m, rows, whole, False))
+    if count % LANES:
+        skip(&sums, 0, 0, whole)
+        contract(sums, Patch(patch, LANES, rows, 1, False))
+        for i in range(rows):
+            store_first(out + i * m + whole * LANES, load(patch + i * LANES), count % LANES)
+    finish_entries(Entries(out, out, beta, rows, count, m), job.finish)
+
+
+cdef void flipped_patch(
+    const Pairwise* job, Contraction sums, real* patch, Span streamed, Span packed,
+) noexcept nogil:
+    cdef idx units = streamed.stop - streamed.start, count = packed.stop - packed.start
+    cdef idx m = job.streamed.count, pitch = sums.b_step
+    cdef Patch block = Patch(patch, pitch, units, ceil_div(count, LANES), False)
+    contract(sums, block)
+    if job.finish == DECAY:
+        decay_rows(block, patch, sums.third if job.term == DISTANCE else NULL)
+    else:
+        finish_entries(Entries(patch, patch, NULL, units, count, pitch), job.finish)
+    write_block(job.out + packed.start * m + streamed.start, m, patch, pitch, units, count)
 
 
 cdef void pairwise_sweep(
@@ -120,17 +84,19 @@ cdef void pairwise_sweep(
             sums.a_step = round_up(rows.stop - rows.start, LANES)
             read_block(stream, sums.a_step, &job.streamed, rows.start, rows.stop - rows.start)
             if job.beta.columns and job.flipped:
-                sums.beta = stream + d * sums.a_step
+                sums.third = stream + d * sums.a_step
                 read_block(
-                    <real*>sums.beta, sums.a_step, &job.beta, rows.start, rows.stop - rows.start
+                    <real*>sums.third, sums.a_step, &job.beta, rows.start, rows.stop - rows.start
                 )
         sums.b = panels
         columns.stop = packed.start
         while columns.stop < packed.stop:
             columns = Span(columns.stop, min(columns.stop + job.panel_rows, packed.stop))
-            if not job.flipped:
-                sums.beta = sums.b + d * pitch
-            pairwise_patch(job, sums, patch, rows, columns)
+            if job.flipped:
+                flipped_patch(job, sums, patch, rows, columns)
+            else:
+                sums.third = sums.b + d * pitch
+                pairwise_patch(job, sums, patch, rows, columns)
             sums.b += job.panel_size
 
 
@@ -158,7 +124,7 @@ cdef int describe_beta(Rows* beta, cnp.ndarray array, idx m, idx d) except -1:
 cdef idx plan_scratch(Pairwise* job) noexcept:
     """Choose the sizes of the panels and patches; returns the scratch that a thread needs."""
     cdef idx d = job.packed.columns
-    cdef idx vectors = min(ceil_div(job.packed.count, LANES), 32 if d <= 16 else 8)
+    cdef idx vectors = min(ceil_div(job.packed.count, LANES), 32 if d <= 16 and not job.flipped else 8)
     cdef idx depth = d + (0 if job.flipped else job.beta.columns)
     vectors = clamp(PACKED_BYTES // sizeof(vec) // (depth + 1), 1, vectors)
     job.panel_rows = vectors * LANES
@@ -182,22 +148,25 @@ cdef idx plan_scratch(Pairwise* job) noexcept:
 
 def pairwise(
     cnp.ndarray X not None, cnp.ndarray centers not None, cnp.ndarray beta,
-    cnp.ndarray out not None, bint root=False,
+    cnp.ndarray out=None, bint root=False,
 ):
-    """Fill `out` with squared distances, their roots, or (given `beta`) Gaussians."""
+    """Squared distances, their roots, or (given `beta`) Gaussians."""
     cdef Pairwise job
     describe(&job.streamed, X)
     describe(&job.packed, centers)
     cdef idx n = job.streamed.count, m = job.packed.count, d = job.packed.columns
     require(job.streamed.columns == d, "X and centers differ in their number of features")
+    cdef cnp.npy_intp[2] shape = [n, m]
+    if out is None:
+        out = new_result(2, shape)
     job.out = result_data(out, n, m)
     if n == 0 or m == 0:
-        return
+        return out
     job.flipped = 2 * m <= LANES < n
     if job.flipped:
         job.packed, job.streamed = job.streamed, job.packed
     job.term = DISTANCE
-    job.finish = ROOT if root else COPY
+    job.finish = ROOT if root else KEEP
     job.beta.columns = 0
     if beta is not None:
         describe_beta(&job.beta, beta, m, d)
@@ -205,10 +174,10 @@ def pairwise(
         if job.beta.columns != 1:
             job.term = DISTANCE_TIMES_A if job.flipped else DISTANCE_TIMES_B
         elif not job.flipped:
-            job.finish = DECAY_BY_LANE
+            job.finish = DECAY_BY_COLUMN
 
     cdef idx vectors = ceil_div(job.packed.count, LANES), rows = job.streamed.count
-    cdef double row_work = vectors * (2.0 * d + (EXP_WORK if job.finish != COPY else 0) + 8)
+    cdef double row_work = vectors * (2.0 * d + (EXP_WORK if job.finish != KEEP else 0) + 8)
     job.share_packed = rows < min(job.packed.count, <idx>256)
     cdef int threads = threads_for(
         (rows + 4) * row_work, vectors if job.share_packed else rows // TILE_ROWS
@@ -220,46 +189,4 @@ def pairwise(
     while job.slab.stop < rows:
         job.slab = Span(job.slab.stop, min(job.slab.stop + slab, rows))
         run_slab(pairwise_task, &job, threads)
-
-
-cdef struct Gaussian:
-    const real* q
-    const real* beta
-    real* out
-    idx columns  # 1 if beta is shared
-    Span slab
-
-
-cdef void gaussian_task(void* raw, Team team) noexcept nogil:
-    cdef const Gaussian* job = <Gaussian*>raw
-    cdef Span mine = share(team, job.slab.start, job.slab.stop, CACHE_LINE)
-    cdef idx at = mine.start, column = at % job.columns, count
-    if job.columns == 1:
-        finish_run(job.out + at, job.q + at, NULL, job.beta[0], mine.stop - at, DECAY)
-        return
-    while at < mine.stop:
-        count = min(job.columns - column, mine.stop - at)
-        finish_run(job.out + at, job.q + at, job.beta + column, 1, count, DECAY_BY_LANE)
-        at += count
-        column = 0
-
-
-def gaussian(cnp.ndarray q not None, const real[::1] beta not None, cnp.ndarray out not None):
-    """out = exp(-beta * q) for C arrays of any shape, with `beta` repeated along them."""
-    cdef idx size = cnp.PyArray_SIZE(q)
-    cdef real* result = result_data(out, size, 1)
-    if size == 0:
-        return
-    require(
-        cnp.PyArray_TYPE(q) == REAL_KIND and cnp.PyArray_ISCARRAY_RO(q) and beta.shape[0] > 0,
-        "q has the wrong dtype or layout, or beta is empty",
-    )
-    cdef Gaussian job = Gaussian(
-        <const real*>cnp.PyArray_DATA(q), &beta[0], result, beta.shape[0], Span(0, 0)
-    )
-    cdef double work = 2.0 * EXP_WORK / LANES
-    cdef int threads = threads_for(size * work, size)
-    cdef idx slab = slab_length(work, threads, CACHE_LINE)
-    while job.slab.stop < size:
-        job.slab = Span(job.slab.stop, min(job.slab.stop + slab, size))
-        run_slab(gaussian_task, &job, threads)
+    return out

@@ -18,6 +18,8 @@ cdef struct Sections:
     void* layer
     const Step* step
     bint backward
+    const real* x_by_rows
+    const real* dy_by_rows
     Span numbers
 
 
@@ -29,7 +31,8 @@ cdef class Radial(Layer):
     exp(least - exponent), so that it cannot vanish far from the centres.
 
     The scratch rows are: the running sums (k outputs, the sum of h, the least exponent); the
-    same, or dx, for each section in flight; a chunk for each thread; q and h, if they are kept.
+    same, or dx, for each section in flight; x and dy by rows; a chunk for each thread; q and h,
+    if they are kept.
     """
 
     cdef const real[:, ::1] centers_view, beta_view, weights_view
@@ -72,18 +75,23 @@ cdef class Radial(Layer):
             <idx>(KEPT_BYTES // sizeof(real)), self.parameter_count
         )
 
-    cdef inline idx sums_before_chunks(self, const Step* step) noexcept nogil:
+    cdef inline idx rows_of_sums(self, const Step* step) noexcept nogil:
         return (1 + (self.pieces() if step.threads > 1 else 1)) * self.section_rows
+
+    cdef inline idx rows_before_chunks(self, const Step* step) noexcept nogil:
+        if step.gradient == NULL:
+            return self.rows_of_sums(step)
+        return self.rows_of_sums(step) + room_by_rows(self.outputs) + room_by_rows(self.inputs)
 
     cdef idx scratch_rows(self, const Step* step) noexcept nogil:
         cdef idx kept = 2 * self.units if step.gradient != NULL and self.keeps(step) else 0
-        return self.sums_before_chunks(step) + 3 * CHUNK * step.threads + kept
+        return self.rows_before_chunks(step) + 3 * CHUNK * step.threads + kept
 
     cdef inline real* section_sums(self, const Step* step, idx section) noexcept nogil:
         return step.scratch + (1 + (section if step.threads > 1 else 0)) * self.section_rows * step.pitch
 
     cdef inline Chunk chunk_at(self, const Step* step, idx first, int member) noexcept nogil:
-        cdef real* chunks = step.scratch + self.sums_before_chunks(step) * step.pitch
+        cdef real* chunks = step.scratch + self.rows_before_chunks(step) * step.pitch
         cdef real* own = chunks + 3 * CHUNK * member * step.pitch
         cdef Chunk chunk = Chunk(first, min(self.units - first, <idx>CHUNK), own, own, own)
         if step.gradient != NULL:
@@ -113,15 +121,17 @@ cdef class Radial(Layer):
         cdef const real* q
         cdef real* h
         cdef vec factor
+        if not self.normalize:
+            decay_rows(
+                Patch(chunk.h, pitch, chunk.units, step.vectors, False), chunk.q,
+                <const real*>NULL if self.per_feature else self.beta + chunk.first,
+            )
+            return
         for j in range(chunk.units):
             q, h = chunk.q + j * pitch, chunk.h + j * pitch
             factor = splat(self.exponent_factor(chunk.first + j))
-            if self.normalize:
-                for lane from 0 <= lane < lanes by LANES:
-                    store(h + lane, vexp(load(least + lane) - exponent(factor, q + lane)))
-            else:
-                for lane from 0 <= lane < lanes by LANES:
-                    store(h + lane, vexp(-factor * load(q + lane)))
+            for lane from 0 <= lane < lanes by LANES:
+                store(h + lane, vexp(load(least + lane) - exponent(factor, q + lane)))
 
     cdef inline void lower_least(self, real* sums, idx pitch, vec candidate) noexcept nogil:
         """Restate one vector of the running sums for a new least exponent."""
@@ -164,14 +174,15 @@ cdef class Radial(Layer):
                         value += load(chunk.h + j * pitch + lane)
                     store(total + lane, load(total + lane) + value)
 
-    cdef void backward_section(self, const Step* step, idx section, int member) noexcept nogil:
+    cdef void backward_section(self, const Sections* job, idx section, int member) noexcept nogil:
+        cdef const Step* step = job.step
         cdef idx first, d = self.inputs, k = self.outputs
         cdef real* by_beta = step.gradient + self.units * d
         cdef real* by_weights = by_beta + self.units * self.beta_columns
         cdef Chunk chunk
         cdef RowSums sums = RowSums(
-            STRETCH if self.per_feature else PULL, 0, d, step.vectors, step.pitch, NULL, step.x,
-            step.dx, NULL, NULL, NULL, NULL,
+            STRETCH if self.per_feature else PULL, 0, d, step.rows, step.pitch, NULL, step.x,
+            job.x_by_rows, step.dx, NULL, NULL, NULL, NULL,
         )
         if step.dx != NULL:
             if section > 0:
@@ -185,7 +196,7 @@ cdef class Radial(Layer):
                 self.activate(step, chunk, step.scratch)
             multiply_back(
                 chunk.g, by_weights + first * k, self.weights + first * k, chunk.units, k,
-                chunk.h, step.dy, step,
+                chunk.h, job.dy_by_rows, step,
             )
             self.through_exponential(step, chunk, by_beta)
             sums.units, sums.g = chunk.units, chunk.g
@@ -201,23 +212,24 @@ cdef class Radial(Layer):
         cdef vec partials[CHUNK]
         cdef const real* mean_pull = step.scratch + self.outputs * step.pitch
         cdef idx j, lane, at, pitch = step.pitch, lanes = step.vectors * LANES
-        cdef bint normalize = self.normalize, per_unit = not self.per_feature
         cdef vec factor, g, total
-        for j in range(chunk.units):
-            factor = splat(2 * self.exponent_factor(chunk.first + j))
-            total = splat(0)
+        for j in range(chunk.units if self.normalize else 0):
             for lane from 0 <= lane < lanes by LANES:
                 at = j * pitch + lane
-                g = load(chunk.g + at)
-                if normalize:
-                    g -= load(mean_pull + lane)
-                g *= load(chunk.h + at)
-                if per_unit:
-                    total += g * load(chunk.q + at)
+                store(chunk.g + at, load(chunk.g + at) - load(mean_pull + lane))
+        if self.per_feature:
+            for j in range(chunk.units):
+                for at from j * pitch <= at < j * pitch + lanes by LANES:
+                    store(chunk.g + at, splat(2) * load(chunk.g + at) * load(chunk.h + at))
+            return
+        for j in range(chunk.units):
+            factor, total = splat(2 * self.beta[chunk.first + j]), splat(0)
+            for at from j * pitch <= at < j * pitch + lanes by LANES:
+                g = load(chunk.g + at) * load(chunk.h + at)
+                total += g * load(chunk.q + at)
                 store(chunk.g + at, g * factor)
             partials[j] = total
-        if per_unit:
-            fold_into(by_beta + chunk.first, partials, chunk.units, -1, NULL)
+        fold_into(by_beta + chunk.first, partials, chunk.units, -1, NULL)
 
     cdef void merge_section(self, const Step* step, idx section, bint backward) noexcept nogil:
         cdef real* sums = self.section_sums(step, section)
@@ -233,8 +245,14 @@ cdef class Radial(Layer):
         add_to(step.scratch, sums, least)
 
     cdef void run_sections(self, const Step* step, bint backward) noexcept nogil:
-        cdef Sections job = Sections(<void*>self, step, backward, Span(0, self.pieces()))
+        cdef Sections job = Sections(<void*>self, step, backward, NULL, NULL, Span(0, self.pieces()))
+        cdef real* room = step.scratch + self.rows_of_sums(step) * step.pitch
         cdef idx section
+        if backward:
+            job.dy_by_rows = lay_by_rows(room, step.dy, self.outputs, step.rows, step.pitch)
+            room += room_by_rows(self.outputs) * step.pitch
+        if backward and not self.per_feature and step.dx == NULL and self.units > TILE_ROWS:
+            job.x_by_rows = lay_by_rows(room, step.x, self.inputs, step.rows, step.pitch)
         if step.threads > 1:
             run_team(sections_task, &job, step.threads)
         for section in range(self.pieces()):
@@ -289,6 +307,6 @@ cdef void sections_task(void* raw, Team team) noexcept nogil:
     cdef idx section
     for section in range(mine.start, mine.stop):
         if job.backward:
-            (<Radial>job.layer).backward_section(job.step, section, team.member)
+            (<Radial>job.layer).backward_section(job, section, team.member)
         else:
             (<Radial>job.layer).forward_section(job.step, section, team.member)

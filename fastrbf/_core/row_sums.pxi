@@ -7,8 +7,7 @@ cdef enum Moment:
     STRETCH  # first += beta * sum of t;  second -= sum of t * (x - c) / 2;  dx -= beta * t
 
 cdef enum:
-    SUM_UNITS = 2 + REGISTERS // 16
-    SUM_FEATURES = 4
+    SUM_UNITS = 3
     PARTIALS = SUM_UNITS * 32 + LANES
 
 
@@ -16,10 +15,11 @@ cdef struct RowSums:
     Moment moment
     idx units
     idx features
-    idx vectors
+    idx rows
     idx pitch
     const real* g
     const real* x
+    const real* x_by_rows  # from `lay_by_rows`, or NULL
     real* dx  # may be NULL
     const real* centers  # this and what follows are (units, features)
     const real* beta
@@ -79,95 +79,113 @@ cdef struct SumShape:  # constants wherever `sum_tile` is inlined
     Moment moment
     bint with_dx
     int units
-    int features
+    int vectors
+    bint resume  # the partial sums already hold earlier vectors
 
 
 cdef inline void sum_tile(
-    const RowSums* job, idx unit, idx feature, vec* partials, idx partial_pitch, SumShape shape,
+    const RowSums* job, idx unit, idx lane, Span features, vec* partials, SumShape shape,
 ) noexcept nogil:
-    cdef vec first[SUM_UNITS * SUM_FEATURES]
-    cdef vec second[SUM_UNITS * SUM_FEATURES]
-    cdef vec center[SUM_UNITS * SUM_FEATURES]
-    cdef vec x[SUM_FEATURES]
-    cdef vec dx[SUM_FEATURES]
-    cdef vec g, gap, pull
-    cdef idx lane, pitch = job.pitch, width = job.features, corner = unit * width + feature
-    cdef const real* g_at = job.g + unit * pitch
-    cdef const real* x_at = job.x + feature * pitch
-    cdef const real* beta = job.beta
-    cdef real* dx_at = job.dx + feature * pitch if shape.with_dx else NULL
-    cdef int j, f, at
+    """Holds a few units' g in registers while the features go by."""
+    cdef vec g[SUM_UNITS * TILE_VECTORS]
+    cdef vec x[TILE_VECTORS]
+    cdef vec dx[TILE_VECTORS]
+    cdef vec first, second, center, beta, gap, pull
+    cdef idx f, at, pitch = job.pitch, row = job.features, width = features.stop - features.start
+    cdef idx corner = unit * row + features.start
+    cdef const real* x_at = job.x + features.start * pitch + lane
+    cdef real* dx_at = job.dx + features.start * pitch + lane if shape.with_dx else NULL
+    cdef const real* centers = job.centers
+    cdef const real* betas = job.beta
+    cdef int j, v
     for j in range(shape.units):
-        for f in range(shape.features):
-            at = j * shape.features + f
-            first[at] = splat(0)
-            second[at] = splat(0)
-            if shape.moment != OUTER:
-                center[at] = splat(job.centers[corner + j * width + f])
-    for lane from 0 <= lane < job.vectors * LANES by LANES:
-        for f in range(shape.features):
-            x[f] = load(x_at + f * pitch + lane)
+        for v in range(shape.vectors):
+            g[j * shape.vectors + v] = load_once(job.g + (unit + j) * pitch + lane + v * LANES)
+    for f in range(width):
+        for v in range(shape.vectors):
+            x[v] = load_once(x_at + f * pitch + v * LANES)
             if shape.with_dx:
-                dx[f] = load(dx_at + f * pitch + lane)
+                dx[v] = load(dx_at + f * pitch + v * LANES)
         for j in range(shape.units):
-            g = load(g_at + j * pitch + lane)
-            for f in range(shape.features):
-                at = j * shape.features + f
-                if shape.moment == OUTER:
-                    first[at] += g * x[f]
-                    continue
-                gap = x[f] - center[at]
-                pull = g * gap
-                first[at] += pull
-                if shape.moment == STRETCH:
-                    second[at] += pull * gap
-                    if shape.with_dx:
-                        dx[f] -= pull * splat(beta[corner + j * width + f])
-                elif shape.with_dx:
-                    dx[f] -= pull
-        if shape.with_dx:
-            for f in range(shape.features):
-                store(dx_at + f * pitch + lane, dx[f])
-    for j in range(shape.units):
-        for f in range(shape.features):
-            partials[j * partial_pitch + f] = first[j * shape.features + f]
+            at = j * width + f
+            # Adding to -0 changes nothing, so the compiler drops that addition.
+            first = partials[at] if shape.resume else splat(-0.0)
+            second = splat(-0.0)
+            if shape.moment != OUTER:
+                center = splat(centers[corner + j * row + f])
             if shape.moment == STRETCH:
-                partials[PARTIALS + j * partial_pitch + f] = second[j * shape.features + f]
+                beta = splat(betas[corner + j * row + f])
+                if shape.resume:
+                    second = partials[PARTIALS + at]
+            for v in range(shape.vectors):
+                gap = x[v] if shape.moment == OUTER else x[v] - center
+                pull = g[j * shape.vectors + v] * gap
+                first += pull
+                if shape.moment == STRETCH:
+                    second += pull * gap
+                if shape.with_dx:
+                    dx[v] -= pull * beta if shape.moment == STRETCH else pull
+            partials[at] = first
+            if shape.moment == STRETCH:
+                partials[PARTIALS + at] = second
+        if shape.with_dx:
+            for v in range(shape.vectors):
+                store(dx_at + f * pitch + v * LANES, dx[v])
 
 
 cdef inline void sum_strip(
     const RowSums* job, idx unit, Span features, vec* partials, SumShape shape,
 ) noexcept nogil:
-    cdef idx f = 0, width = features.stop - features.start
-    while f + shape.features <= width:
-        sum_tile(job, unit, features.start + f, partials + f, width, shape)
-        f += shape.features
-    if shape.features > 2 and f + 2 <= width:
-        shape.features = 2
-        sum_tile(job, unit, features.start + f, partials + f, width, shape)
-        f += 2
-    if shape.features > 1 and f < width:
-        shape.features = 1
-        sum_tile(job, unit, features.start + f, partials + f, width, shape)
+    cdef idx lane, lanes = round_up(job.rows, LANES)
+    shape.resume = False
+    if lanes >= TILE_VECTORS * LANES:
+        shape.vectors = TILE_VECTORS
+        sum_tile(job, unit, 0, features, partials, shape)
+    else:
+        shape.vectors = 1
+        sum_tile(job, unit, 0, features, partials, shape)
+    lane = shape.vectors * LANES
+    shape.vectors, shape.resume = TILE_VECTORS, True
+    while lane + TILE_VECTORS * LANES <= lanes:
+        sum_tile(job, unit, lane, features, partials, shape)
+        lane += TILE_VECTORS * LANES
+    shape.vectors = 1
+    while lane < lanes:
+        sum_tile(job, unit, lane, features, partials, shape)
+        lane += LANES
 
 
-cdef inline void sum_rows_as(const RowSums* job, Moment moment, bint with_dx) noexcept nogil:
+cdef inline void prefetch_run(const RowSums* job, idx start, Moment moment) noexcept nogil:
+    cdef idx line, at
+    for line in range(16 * sizeof(real) // CACHE_LINE):
+        at = start + (line + 1) * (CACHE_LINE // sizeof(real)) - 1
+        prefetch(job.first + at)
+        if moment != OUTER:
+            prefetch(job.centers + at)
+        if moment == STRETCH:
+            prefetch(job.beta + at)
+            prefetch(job.second + at)
+
+
+cdef inline void sum_rows_as(
+    const RowSums* job, idx first_feature, Moment moment, bint with_dx,
+) noexcept nogil:
     cdef vec partials[2 * PARTIALS]
-    cdef int tile_features = SUM_FEATURES if moment == OUTER else 2
-    if moment == STRETCH and REGISTERS < 32:
-        tile_features = 1
-    cdef SumShape full = SumShape(moment, with_dx, SUM_UNITS, tile_features)
-    cdef SumShape edge = SumShape(moment, with_dx, 1, tile_features)
-    cdef Span features = Span(0, 0)
+    cdef SumShape full = SumShape(moment, with_dx, SUM_UNITS, 0, False)
+    cdef SumShape edge = SumShape(moment, with_dx, 1, 0, False)
+    cdef Span features = Span(0, first_feature)
     cdef idx unit, units, j, width, run, at, batch
     while features.stop < job.features:
         features.start = features.stop
         features.stop = job.features if job.features - features.start <= 32 else features.start + 16
         width = features.stop - features.start
-        batch = SUM_UNITS * max(16 // width, 1)  # enough units to fill the folds
+        batch = SUM_UNITS * (32 // width)  # enough units to fill the folds
         unit = 0
         while unit < job.units:
             units = min(batch, job.units - unit)
+            if width < job.features:  # short runs far apart, which the CPU doesn't foresee
+                for j in range(unit, unit + units):
+                    prefetch_run(job, j * job.features + features.stop, moment)
             j = 0
             while j + SUM_UNITS <= units:
                 sum_strip(job, unit + j, features, partials + j * width, full)
@@ -192,14 +210,40 @@ cdef inline void sum_rows_as(const RowSums* job, Moment moment, bint with_dx) no
             unit += units
 
 
+cdef inline idx room_by_rows(idx features) noexcept nogil:
+    """The scratch that `lay_by_rows` needs, in block rows."""
+    return pitch_for(features // LANES) if features >= LANES else 0
+
+
+cdef const real* lay_by_rows(
+    real* scratch, const real* x, idx features, idx rows, idx pitch,
+) noexcept nogil:
+    """Transpose the features that fill whole vectors: their sums then need no folding."""
+    if features < LANES:
+        return NULL
+    write_block(scratch, room_by_rows(features), x, pitch, features - features % LANES, rows)
+    return scratch
+
+
 cdef void sum_rows(const RowSums* job) noexcept nogil:
+    """Rows are summed up to the next multiple of LANES; the spare ones must add 0."""
+    cdef idx done = 0
+    if job.x_by_rows != NULL:
+        contract(
+            Contraction(
+                PRODUCT if job.moment == OUTER else PULL_TO_THIRD, job.rows, job.g, job.pitch, 1,
+                job.x_by_rows, room_by_rows(job.features), job.centers,
+            ),
+            Patch(job.first, job.features, job.units, job.features // LANES, True),
+        )
+        done = job.features - job.features % LANES
     if job.moment == OUTER:
-        sum_rows_as(job, OUTER, False)
+        sum_rows_as(job, done, OUTER, False)
     elif job.moment == PULL and job.dx == NULL:
-        sum_rows_as(job, PULL, False)
+        sum_rows_as(job, done, PULL, False)
     elif job.moment == PULL:
-        sum_rows_as(job, PULL, True)
+        sum_rows_as(job, done, PULL, True)
     elif job.dx == NULL:
-        sum_rows_as(job, STRETCH, False)
+        sum_rows_as(job, done, STRETCH, False)
     else:
-        sum_rows_as(job, STRETCH, True)
+        sum_rows_as(job, done, STRETCH, True)

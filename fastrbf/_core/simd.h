@@ -22,7 +22,7 @@ typedef uint64_t word;
 #define PASTE_(prefix, op, type) prefix##_##op##_##type
 #define PASTE(prefix, op, type) PASTE_(prefix, op, type)
 
-#if !defined(__GNUC__) || defined(FASTRBF_ONE_LANE)
+#if defined(FASTRBF_ONE_LANE)
 #define VECTOR_BITS REAL_BITS
 #elif defined(__AVX512F__)
 #define VECTOR_BITS 512
@@ -58,36 +58,66 @@ typedef word bits;
 #define MASK(comparison) ((bits)0 - (comparison))
 #endif
 
-#ifdef __GNUC__
-#define INLINE static inline __attribute__((always_inline))
+/* f(i, odd) for each lane i, as a list. */
+#define EACH_2(f, odd) f(0, odd), f(1, odd)
+#define EACH_4(f, odd) EACH_2(f, odd), f(2, odd), f(3, odd)
+#define EACH_8(f, odd) EACH_4(f, odd), f(4, odd), f(5, odd), f(6, odd), f(7, odd)
+#define EACH_16(f, odd) EACH_8(f, odd), f(8, odd), f(9, odd), f(10, odd), f(11, odd), \
+    f(12, odd), f(13, odd), f(14, odd), f(15, odd)
+#if LANES == 16
+#define EACH EACH_16
+#elif LANES == 8
+#define EACH EACH_8
+#elif LANES == 4
+#define EACH EACH_4
 #else
-#define INLINE static __forceinline
+#define EACH EACH_2
 #endif
+#define NUMBER(i, odd) i
+#define LANE_NUMBERS ((bits){EACH(NUMBER, 0)})
+
+#define INLINE static inline __attribute__((always_inline))
 
 INLINE vec splat(real x) { vec zero = {0}; return x - zero; }
 INLINE vec load(const real *p) { vec v; memcpy(&v, p, sizeof v); return v; }
 INLINE void store(real *p, vec v) { memcpy(p, &v, sizeof v); }
+INLINE void prefetch(const void *p) { __builtin_prefetch(p); }
 INLINE bits as_bits(vec v) { bits b; memcpy(&b, &v, sizeof b); return b; }
 INLINE vec as_vec(bits b) { vec v; memcpy(&v, &b, sizeof v); return v; }
 
+/* A load for a value that is used several times, which GCC would otherwise load each time. */
+INLINE vec load_once(const real *p) {
+    vec v = load(p);
+#ifdef X86
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 /* The first `count` lanes (1 to LANES); memory past them is not touched. */
-#if VECTOR_BITS == 512
-INLINE vec load_first(const real *p, int count) { return X86(maskz_loadu)((1u << count) - 1, p); }
-INLINE void store_first(real *p, vec v, int count) { X86(mask_storeu)(p, (1u << count) - 1, v); }
-#else
 INLINE vec load_first(const real *p, int count) {
-    real lanes[LANES] = {0};
     if (count == LANES) return load(p);
+#if VECTOR_BITS == 512
+    return X86(maskz_loadu)((1u << count) - 1, p);
+#elif VECTOR_BITS == 256
+    return X86(maskload)(p, (__m256i)(LANE_NUMBERS < (word)count));
+#else
+    real lanes[LANES] = {0};
     for (int i = 0; i < LANES; i++) if (i < count) lanes[i] = p[i];
     return load(lanes);
+#endif
 }
+
 INLINE void store_first(real *p, vec v, int count) {
-    real lanes[LANES];
     if (count == LANES) { store(p, v); return; }
+#if VECTOR_BITS == 512
+    X86(mask_storeu)(p, (1u << count) - 1, v);
+#else
+    real lanes[LANES];
     store(lanes, v);
     for (int i = 0; i < LANES; i++) if (i < count) p[i] = lanes[i];
-}
 #endif
+}
 
 INLINE vec blend(bits mask, vec yes, vec no) {
     return as_vec((mask & as_bits(yes)) | (~mask & as_bits(no)));
@@ -120,20 +150,6 @@ INLINE vec vsqrt(vec v) {
 #define WITHIN(i, odd) \
     (i / GROUP * GROUP + 2 * i % GROUP + odd + (i % GROUP < GROUP / 2 ? 0 : LANES))
 #define ACROSS(i, odd) (((i / GROUP * 2 + odd) * GROUP + i % GROUP) % (2 * LANES))
-#define EACH_2(f, odd) f(0, odd), f(1, odd)
-#define EACH_4(f, odd) EACH_2(f, odd), f(2, odd), f(3, odd)
-#define EACH_8(f, odd) EACH_4(f, odd), f(4, odd), f(5, odd), f(6, odd), f(7, odd)
-#define EACH_16(f, odd) EACH_8(f, odd), f(8, odd), f(9, odd), f(10, odd), f(11, odd), \
-    f(12, odd), f(13, odd), f(14, odd), f(15, odd)
-#if LANES == 16
-#define EACH EACH_16
-#elif LANES == 8
-#define EACH EACH_8
-#elif LANES == 4
-#define EACH EACH_4
-#else
-#define EACH EACH_2
-#endif
 #ifdef __clang__
 #define SHUFFLE(a, b, f, odd) __builtin_shufflevector(a, b, EACH(f, odd))
 #else
@@ -150,38 +166,70 @@ INLINE vec evens(vec a, vec b, int stage) { return a; }
 INLINE vec odds(vec a, vec b, int stage) { return b; }
 #endif
 
-/* exp(x) = 2^n exp(r), n = round(x / ln 2), with a minimax polynomial for exp(r).
- * Within 2 ULP; 0 below the smallest normal number; NaN and infinities as in C. */
-INLINE vec vexp(vec x) {
+/* exp(x) = 2^n exp(r), with r = x - n ln 2 small and a minimax polynomial for exp(r).
+ * Within 2 ULP; may be 0 below the smallest normal number; NaN and infinities as in C. */
 #if REAL_BITS == 32
-    const real lowest = -87.33654f, highest = 88.72283f, rounder = 0x1.8p23f;
-    vec shifted = x * 1.44269504f + rounder, n = shifted - rounder;
-    vec r = x - n * 0.693359375f + n * 2.12194440e-4f;
-    vec p = r * 1.38144544e-3f + 8.36878160e-3f;
-    p = ((p * r + 4.16683945e-2f) * r + 0.166665201f) * r + 0.499999934f;
+static const real EXP_LOWEST = -87.33654f, EXP_HIGHEST = 88.72283f;
+static const real LN2_HIGH = 0.693359375f, LN2_LOW = -2.12194440e-4f;
 #else
-    const real lowest = -708.3964185322641, highest = 709.782712893384, rounder = 0x1.8p52;
-    vec shifted = x * 1.4426950408889634 + rounder, n = shifted - rounder;
-    vec r = x - n * 6.93147180369123816490e-01 - n * 1.90821492927058770002e-10;
-    vec p = r * 2.500001787495649e-08 + 2.7630381403469116e-07;
-    p = (p * r + 2.755758719596811e-06) * r + 2.480149275438578e-05;
-    p = (p * r + 1.9841269504898944e-04) * r + 1.3888888943931435e-03;
-    p = (p * r + 8.333333333495582e-03) * r + 4.166666666652915e-02;
-    p = (p * r + 0.1666666666666641) * r + 0.5000000000000011;
+static const real EXP_LOWEST = -708.3964185322641, EXP_HIGHEST = 709.782712893384;
+static const real LN2_HIGH = 6.93147180369123816490e-01, LN2_LOW = 1.90821492927058770002e-10;
 #endif
-    p = (p * r + 1) * r + 1;
-    vec result = as_vec(as_bits(p) + (as_bits(shifted) << MANTISSA_BITS));
-    return blend(MASK(x <= highest), blend(MASK(x >= lowest), result, splat(0)), x + (real)INFINITY);
+static const real LOG2_E = 1.4426950408889634;
+/* Adding this rounds to a whole number, and leaves that number in the low bits. */
+static const real ROUNDER = 1.5 * ((word)1 << MANTISSA_BITS);
+
+#if VECTOR_BITS == 512
+/* Here n is a multiple of 1/16, and a table held in registers has the powers 2^(i/16). */
+static const real POWERS[16] = {
+    1.0, 1.0442737824274138, 1.0905077326652577, 1.1387886347566916,
+    1.189207115002721, 1.241857812073484, 1.2968395546510096, 1.3542555469368927,
+    1.4142135623730951, 1.4768261459394993, 1.5422108254079407, 1.6104903319492543,
+    1.681792830507429, 1.7562521603732995, 1.8340080864093424, 1.9152065613971474,
+};
+
+INLINE vec vexp(vec x) {
+    x = vmin(splat(EXP_HIGHEST + 1), vmax(splat(2 * EXP_LOWEST), x));
+    vec shifted = x * LOG2_E + ROUNDER / 16, n = shifted - ROUNDER / 16;
+    vec r = x - n * LN2_HIGH - n * LN2_LOW;
+#if REAL_BITS == 32
+    vec power = _mm512_permutexvar_ps((__m512i)shifted, load(POWERS));
+    vec p = r * 0.166668516f + 0.500016515f;
+#else
+    vec power = _mm512_permutex2var_pd(load(POWERS), (__m512i)shifted, load(POWERS + 8));
+    vec p = (r * 1.3888593423641894e-03 + 8.333472202517447e-03) * r + 4.16666666933604e-02;
+    p = (p * r + 0.16666666664408775) * r + 0.499999999999996;
+#endif
+    return X86(scalef)((power * r) * (p * r + 1) + power, n);
 }
+#else
+INLINE vec vexp(vec x) {
+    vec shifted = x * LOG2_E + ROUNDER, n = shifted - ROUNDER;
+    vec r = x - n * LN2_HIGH - n * LN2_LOW, r2 = r * r;
+#if REAL_BITS == 32
+    vec p = (r2 * 1.38144544e-3f + (r * 8.36878160e-3f + 4.16683945e-2f)) * r2
+        + (r * 0.166665201f + 0.499999934f);
+#else
+    vec p = r * 2.500001787495649e-08 + 2.7630381403469116e-07;
+    p = p * r2 + (r * 2.755758719596811e-06 + 2.480149275438578e-05);
+    p = p * r2 + (r * 1.9841269504898944e-04 + 1.3888888943931435e-03);
+    p = p * r2 + (r * 8.333333333495582e-03 + 4.166666666652915e-02);
+    p = p * r2 + (r * 0.1666666666666641 + 0.5000000000000011);
+#endif
+    p = (p * r2 + r) + 1;
+    bits result = (as_bits(p) + (as_bits(shifted) << MANTISSA_BITS)) & MASK(x >= EXP_LOWEST);
+    return blend(MASK(x <= EXP_HIGHEST), as_vec(result), x + (real)INFINITY);
+}
+#endif
 
 /* log(1 + x) for finite x >= 0, within 4 ULP: 1 + x = 2^n f, and log f = 2 atanh((f-1) / (f+1)). */
 INLINE vec vlog1p(vec x) {
-    const real rounder = (real)((word)1 << MANTISSA_BITS);
     vec u = x + 1;
     bits n = (as_bits(u) - as_bits(splat((real)0.7071067811865476))) >> MANTISSA_BITS;
     vec f = as_vec(as_bits(u) - (n << MANTISSA_BITS));
     vec s = (f - 1) / (f + 1), series = splat(0);
-    for (int odd = REAL_BITS == 32 ? 9 : 21; odd > 0; odd -= 2) series = series * (s * s) + (real)2 / odd;
-    vec exponent = as_vec(as_bits(splat(rounder)) + n) - rounder;
+    for (int odd = REAL_BITS == 32 ? 9 : 21; odd > 0; odd -= 2)
+        series = series * (s * s) + (real)2 / odd;
+    vec exponent = as_vec(as_bits(splat(ROUNDER)) + n) - ROUNDER;
     return exponent * (real)0.6931471805599453 + (s * series + (x - (u - 1)) / u);
 }

@@ -8,7 +8,9 @@ cdef extern from "simd.h" nogil:
     const real REAL_MAX
     vec splat(real x)
     vec load(const real* p)
+    vec load_once(const real* p)
     void store(real* p, vec v)
+    void prefetch(const void* p)
     vec load_first(const real* p, int count)
     void store_first(real* p, vec v, int count)
     vec if_less(vec a, vec b, vec yes, vec no)

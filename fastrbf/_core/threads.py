@@ -1,7 +1,9 @@
-"""How many CPUs a container's quota allows, which OpenMP itself ignores."""
+"""Makes OpenMP a good neighbour: to a container's quota, and to other thread pools."""
 
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # Quota and period, as cgroup v2 and v1 name them.
@@ -20,3 +22,19 @@ def thread_cap(cgroup: Path = Path("/sys/fs/cgroup")) -> int | None:
         if quota.isdigit():
             return math.ceil(int(quota) / int(period))
     return 0
+
+
+@contextmanager
+def brief_spinning() -> Iterator[None]:
+    """If libgomp is loaded in this context, its idle threads sleep after some 40 microseconds.
+
+    By default they spin for milliseconds, and hold up the BLAS call that comes next.
+    """
+    if {"GOMP_SPINCOUNT", "OMP_WAIT_POLICY"} & os.environ.keys():
+        yield
+        return
+    os.environ["GOMP_SPINCOUNT"] = "1500"
+    try:
+        yield
+    finally:
+        del os.environ["GOMP_SPINCOUNT"]

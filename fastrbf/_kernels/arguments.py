@@ -1,11 +1,15 @@
 """Turns the kernels' arguments into arrays that the core can read, or says what is wrong."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._core import engines
+from .._core.arrays import is_readable, shared_precision
+
+if TYPE_CHECKING:
+    from .._core.engine import Engine
 
 Array = NDArray[Any]
 
@@ -16,7 +20,7 @@ _READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
 
 def real_array(value: ArrayLike, name: str) -> Array:
     """`value` as an aligned array of a dtype that the core reads; not a copy if it is one."""
-    if type(value) is np.ndarray and value.dtype in _READABLE and value.flags.aligned:
+    if is_readable(value):
         return value
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; it must be dense: pass {name}.toarray()")
@@ -36,16 +40,18 @@ def real_array(value: ArrayLike, name: str) -> Array:
     return np.require(array, native if native in _READABLE else FLOAT64, "A")
 
 
-def as_points(X: ArrayLike, centers: ArrayLike) -> tuple[Array, Array, np.dtype[Any]]:
-    """Two matrices with the same features, and the dtype of what is computed from them."""
-    X = real_array(X, "X")
-    centers = real_array(centers, "centers")
-    if X.ndim != 2 or centers.ndim != 2 or X.shape[1] != centers.shape[1]:
+def as_points(X: Any, centers: Any) -> tuple[Array, Array, "Engine"]:
+    """Two matrices with the same features, and the engine of their precision."""
+    bits = shared_precision(X, centers)
+    if not bits:
+        X, centers = real_array(X, "X"), real_array(centers, "centers")
+        bits = shared_precision(X, centers)
+    if not bits:
         raise ValueError(
             f"X has shape {X.shape} and centers has shape {centers.shape}; they must be "
             "2-D, (n, d) and (m, d), with the same number of features d"
         )
-    return X, centers, FLOAT32 if X.dtype == centers.dtype == FLOAT32 else FLOAT64
+    return X, centers, engines[bits]
 
 
 def as_beta(beta: ArrayLike, m: int, d: int) -> tuple[Array, tuple[int, ...]]:
@@ -123,7 +129,7 @@ def as_targets(y: ArrayLike, loss: str, n: int, row: tuple[int, ...]) -> Array:
 
 
 def _as_class_indices(y: Array, k: int) -> Array:
-    if not engines[FLOAT64].are_indices(y, k):
+    if not engines[64].are_indices(y, k):
         raise ValueError(
             f"y runs from {y.min()} to {y.max()}; class indices must be whole numbers "
             f"from 0 to {k - 1}"

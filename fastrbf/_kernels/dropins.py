@@ -12,15 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastrbf._core import engines
-from fastrbf._kernels.arguments import real_array
+from .._core import engines
+from .._core.arrays import is_readable, shared_precision
+from .arguments import FLOAT64, real_array
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
-
-_FLOAT32 = np.dtype(np.float32)
-_FLOAT64 = np.dtype(np.float64)
-_CORE_DTYPES = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
 
 # SciPy's names for the two covered metrics, and whether each takes the square root.
 _TAKES_ROOT = {
@@ -28,7 +25,7 @@ _TAKES_ROOT = {
     **dict.fromkeys(["sqeuclidean", "sqeuclid", "sqe"], False),
 }
 
-_LARGEST = {dtype: float(np.finfo(dtype).max) for dtype in (_FLOAT32, _FLOAT64)}
+_LARGEST = {32: float(np.finfo(np.float32).max), 64: float(np.finfo(np.float64).max)}
 _LARGEST_MASK = 1 << 16
 
 
@@ -73,11 +70,8 @@ def cdist(
     root = _TAKES_ROOT.get(metric.lower()) if isinstance(metric, str) and not kwargs else None
     if root is not None:
         A, B = _scipy_matrix(XA), _scipy_matrix(XB)
-        if A is not None and B is not None and A.shape[1] == B.shape[1]:
-            if out is None:
-                return _pairwise(A, B, None, np.empty((len(A), len(B))), root)
-            if _can_fill(out, A, B):
-                return _pairwise(A, B, None, out, root)
+        if shared_precision(A, B) and (out is None or _can_fill(out, A, B)):
+            return engines[64].pairwise(A, B, None, out, root)
 
     from scipy.spatial import distance
 
@@ -123,10 +117,9 @@ def euclidean_distances(
     array([[1.]])
     """
     if X_norm_squared is None and Y_norm_squared is None and isinstance(squared, (bool, np.bool_)):
-        pair = _sklearn_pair(X, Y)
-        if pair is not None:
-            A, B, dtype = pair
-            return _pairwise(A, B, None, np.empty((len(A), len(B)), dtype), not squared)
+        A, B = _sklearn_pair(X, Y)
+        if bits := shared_precision(A, B):
+            return engines[bits].pairwise(A, B, None, None, not squared)
 
     from sklearn.metrics import pairwise
 
@@ -168,13 +161,11 @@ def rbf_kernel(
            [0.5, 1. ]])
     """
     if gamma is None or isinstance(gamma, (float, int, np.floating, np.integer)):
-        pair = _sklearn_pair(X, Y)
-        if pair is not None:
-            A, B, dtype = pair
+        A, B = _sklearn_pair(X, Y)
+        if bits := shared_precision(A, B):
             beta = 1 / A.shape[1] if gamma is None else float(gamma)
-            if 0 <= beta <= _LARGEST[dtype]:
-                out = np.empty((len(A), len(B)), dtype)
-                return _pairwise(A, B, np.array(beta, dtype, ndmin=2), out, False)
+            if 0 <= beta <= _LARGEST[bits]:
+                return engines[bits].pairwise(A, B, np.array([beta]))
 
     from sklearn.metrics import pairwise
 
@@ -182,34 +173,23 @@ def rbf_kernel(
     return result
 
 
-def _pairwise(
-    A: NDArray[Any], B: NDArray[Any], beta: NDArray[Any] | None, out: NDArray[Any], root: bool
-) -> NDArray[Any]:
-    engines[out.dtype].pairwise(A, B, beta, out, root)
-    return out
-
-
-def _scipy_matrix(value: Any) -> NDArray[Any] | None:
-    """Return `value` as a matrix for the core, or None to leave it to SciPy."""
+def _scipy_matrix(value: Any) -> Any:
+    """Return `value` as an array for the core, or None to leave it to SciPy."""
+    if is_readable(value):
+        return value
     try:
         array = np.asarray(value)
     except (TypeError, ValueError):
         return None
-    if array.ndim != 2:
-        return None
-    if array.dtype in _CORE_DTYPES:
-        return array
     # SciPy refuses objects, and answers in long double when given it.
-    if array.dtype.kind in "iuf" and array.dtype.char != "g":
-        return array.astype(_FLOAT64)
-    return None
+    return real_array(array, "XA") if array.dtype.kind in "biuf" and array.dtype != "g" else None
 
 
 def _can_fill(out: object, A: NDArray[Any], B: NDArray[Any]) -> bool:
     """Tell whether the core may write the distances straight into `out`."""
     return (
         isinstance(out, np.ndarray)
-        and out.dtype == _FLOAT64
+        and out.dtype == FLOAT64
         and out.shape == (len(A), len(B))
         and out.flags.carray  # C-contiguous, aligned and writeable
         and not np.may_share_memory(out, A)
@@ -217,33 +197,27 @@ def _can_fill(out: object, A: NDArray[Any], B: NDArray[Any]) -> bool:
     )
 
 
-def _sklearn_pair(X: Any, Y: Any) -> tuple[NDArray[Any], NDArray[Any], np.dtype[Any]] | None:
-    """Return both matrices and the result's dtype, or None to leave them to scikit-learn."""
+def _sklearn_pair(X: Any, Y: Any) -> tuple[Any, Any]:
     A = _sklearn_matrix(X)
-    if A is None:
-        return None
-    B = A if Y is None or Y is X else _sklearn_matrix(Y)
-    if B is None or A.shape[1] != B.shape[1]:
-        return None
-    return A, B, _FLOAT32 if A.dtype == _FLOAT32 and B.dtype == _FLOAT32 else _FLOAT64
+    return A, A if Y is None or Y is X else _sklearn_matrix(Y)
 
 
 def _sklearn_matrix(value: Any) -> NDArray[Any] | None:
-    """Return `value` as a finite, non-empty matrix for the core, or None if it isn't one."""
+    """Return `value` as a finite, non-empty array for the core, or None if it isn't one."""
     array = value
-    if type(value) is not np.ndarray or value.dtype not in _CORE_DTYPES:
+    if not is_readable(value):
         # scikit-learn refuses np.matrix, and may answer other libraries' arrays in their own type.
         covered = isinstance(value, (np.ndarray, list, tuple)) or hasattr(value, "columns")
         if not covered or isinstance(value, np.matrix):
             return None
         try:
-            array = np.asarray(value)
-            if array.dtype not in _CORE_DTYPES:
-                # To scikit-learn only native float32 is float32.
-                array = real_array(array, "X").astype(_FLOAT64, copy=False)
+            given = np.asarray(value)
+            array = real_array(given, "X")
         except (TypeError, ValueError):
             return None
-    return array if array.ndim == 2 and array.size and _all_finite(array) else None
+        if not given.dtype.isnative:  # to scikit-learn only native float32 is float32
+            array = array.astype(FLOAT64)
+    return array if array.size and _all_finite(array) else None
 
 
 def _all_finite(array: NDArray[Any]) -> bool:

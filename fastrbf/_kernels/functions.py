@@ -1,7 +1,6 @@
 """The kernels. ``n`` rows, ``d`` features, ``m`` units, ``k`` outputs."""
 
 import math
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,13 +57,10 @@ def sqdist(X: ArrayLike, centers: ArrayLike, *, out: Array | None = None) -> Arr
     ndarray of shape (n, m)
         ``D[i, j] = sum((X[i] - centers[j]) ** 2)``; float32 if both arguments are, else float64.
     """
-    X, centers, dtype = as_points(X, centers)
-    if out is None:
-        out = np.empty((len(X), len(centers)), dtype)
-    else:
-        check_out(out, (len(X), len(centers)), dtype, X=X, centers=centers)
-    engines[dtype].pairwise(X, centers, None, out)
-    return out
+    X, centers, engine = as_points(X, centers)
+    if out is not None:
+        check_out(out, (len(X), len(centers)), engine.dtype, X=X, centers=centers)
+    return engine.pairwise(X, centers, None, out)
 
 
 def gaussian(sq_distances: ArrayLike, beta: ArrayLike, *, out: Array | None = None) -> Array:
@@ -84,26 +80,24 @@ def gaussian(sq_distances: ArrayLike, beta: ArrayLike, *, out: Array | None = No
     """
     q = real_array(sq_distances, "sq_distances")
     beta = real_array(beta, "beta")
-    dtype = FLOAT32 if q.dtype == FLOAT32 else FLOAT64
+    engine = engines[32 if q.dtype == FLOAT32 else 64]
+    dtype = engine.dtype
     if beta.ndim and beta.shape != q.shape[-1:]:
         raise ValueError(
             f"beta has shape {beta.shape}; it must be a scalar or {q.shape[-1:]}, "
             "one for each column of sq_distances"
         )
-    if out is None:
-        out = np.empty(q.shape, dtype)
-    elif out is sq_distances and q.dtype == dtype and not out.flags.carray and out.flags.writeable:
-        out[...] = gaussian(q, beta)
-        return out
-    elif isinstance(out, np.ndarray) and out.__array_interface__ == q.__array_interface__:
-        check_out(out, q.shape, dtype, beta=beta)
-    else:
-        check_out(out, q.shape, dtype, sq_distances=q, beta=beta)
+    if out is not None:
+        in_place = isinstance(out, np.ndarray) and out.__array_interface__ == q.__array_interface__
+        if in_place and out.dtype == dtype and out.flags.writeable and not out.flags.c_contiguous:
+            out[...] = gaussian(q, beta)
+            return out
+        check_out(out, q.shape, dtype, beta=beta, **({} if in_place else {"sq_distances": q}))
     if q.dtype != dtype or not q.flags.c_contiguous:
+        out = np.empty(q.shape, dtype) if out is None else out
         np.copyto(out, q)
         q = out
-    engines[dtype].gaussian(q, np.ascontiguousarray(beta, dtype), out)
-    return out
+    return engine.gaussian(q, np.ascontiguousarray(beta, dtype), out)
 
 
 def activations(
@@ -126,14 +120,11 @@ def activations(
         ``H[i, j] = exp(-sum(beta[j] * (X[i] - centers[j]) ** 2))``; float32 if `X` and `centers`
         both are, else float64.
     """
-    X, centers, dtype = as_points(X, centers)
+    X, centers, engine = as_points(X, centers)
     beta, _ = as_beta(beta, *centers.shape)
-    if out is None:
-        out = np.empty((len(X), len(centers)), dtype)
-    else:
-        check_out(out, (len(X), len(centers)), dtype, X=X, centers=centers, beta=beta)
-    engines[dtype].pairwise(X, centers, beta, out)
-    return out
+    if out is not None:
+        check_out(out, (len(X), len(centers)), engine.dtype, X=X, centers=centers, beta=beta)
+    return engine.pairwise(X, centers, beta, out)
 
 
 class _Call:
@@ -149,14 +140,14 @@ class _Call:
         weights: ArrayLike,
         bias: ArrayLike | None,
     ) -> None:
-        self.X, centers, dtype = as_points(X, centers)
+        self.X, centers, engine = as_points(X, centers)
+        self.engine, dtype = engine, engine.dtype
         m, d = centers.shape
         beta, self.beta_shape = as_beta(beta, m, d)
         weights, bias, self.row = as_readout(weights, bias, m, dtype)
         if len(beta) != m:
             beta = beta.repeat(m, axis=0)
         self.dtype, self.sizes = dtype, (m, d, beta.shape[1], len(bias))
-        self.engine = engine = engines[dtype]
         layer = engine.Radial(
             np.ascontiguousarray(centers, dtype), np.ascontiguousarray(beta, dtype), weights, bias
         )
@@ -291,9 +282,9 @@ def grid_centers(X: ArrayLike, n_centers: int) -> Array:
     X = real_array(X, "X")
     if X.ndim != 2 or len(X) == 0:
         raise ValueError(f"X has shape {X.shape}; it must be 2-D with at least one row")
-    if isinstance(n_centers, bool) or not hasattr(n_centers, "__index__"):
+    if isinstance(n_centers, bool) or not isinstance(n_centers, int | np.integer):
         raise TypeError(f"n_centers is {n_centers!r}; it must be an integer")
-    if operator.index(n_centers) < 1:
+    if n_centers < 1:
         raise ValueError(f"n_centers is {n_centers}; it must be at least 1")
     low, high = X.min(axis=0).astype(FLOAT64), X.max(axis=0).astype(FLOAT64)
     grid: Array = low + np.arange(n_centers)[:, None] * (high - low) / n_centers

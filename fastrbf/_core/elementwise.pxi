@@ -1,0 +1,99 @@
+# Functions of each entry alone.
+
+cdef enum Finish:
+    KEEP
+    ROOT
+    DECAY  # exp(-beta[0] * q)
+    DECAY_BY_COLUMN  # exp(-beta[column] * q)
+
+cdef enum:
+    EXP_WORK = 16
+
+
+cdef struct Entries:
+    real* out  # may be q
+    const real* q
+    const real* beta
+    idx rows
+    idx columns
+    idx pitch
+
+
+cdef inline void finish_vector(
+    Entries job, idx at, idx column, vec factor, int lanes, Finish finish,
+) noexcept nogil:
+    cdef vec value = load_first(job.q + at + column, lanes)
+    if finish == DECAY_BY_COLUMN:
+        factor = load_first(job.beta + column, lanes)
+    store_first(
+        job.out + at + column, vsqrt(value) if finish == ROOT else vexp(-factor * value), lanes
+    )
+
+
+cdef inline void finish_as(Entries job, Finish finish) noexcept nogil:
+    cdef vec factor = splat(job.beta[0] if finish == DECAY else 0)
+    cdef idx row, column, whole = job.columns - job.columns % LANES
+    for row in range(job.rows):
+        for column from 0 <= column < whole by LANES:
+            finish_vector(job, row * job.pitch, column, factor, LANES, finish)
+        if whole < job.columns:
+            finish_vector(job, row * job.pitch, whole, factor, job.columns - whole, finish)
+
+
+cdef void finish_entries(Entries job, Finish finish) noexcept nogil:
+    if finish == ROOT:
+        finish_as(job, ROOT)
+    elif finish == DECAY:
+        finish_as(job, DECAY)
+    elif finish == DECAY_BY_COLUMN:
+        finish_as(job, DECAY_BY_COLUMN)
+
+
+cdef void decay_rows(Patch out, const real* q, const real* beta) noexcept nogil:
+    """out[i] = exp(-beta[i] * q[i]) for the rows of a block; beta is 1 if NULL."""
+    cdef idx i, at
+    cdef vec factor
+    for i in range(out.rows):
+        factor = splat(-beta[i] if beta != NULL else -1)
+        for at from i * out.pitch <= at < i * out.pitch + out.vectors * LANES by LANES:
+            store(out.data + at, vexp(factor * load(q + at)))
+
+
+cdef struct Gaussian:
+    Entries entries  # of the whole array
+    Span slab
+
+
+cdef void gaussian_task(void* raw, Team team) noexcept nogil:
+    cdef const Gaussian* job = <Gaussian*>raw
+    cdef Entries mine = job.entries
+    cdef bint shared = mine.columns == 1
+    cdef Span rows = share(team, job.slab.start, job.slab.stop, CACHE_LINE if shared else 1)
+    mine.out += rows.start * mine.pitch
+    mine.q += rows.start * mine.pitch
+    mine.rows = rows.stop - rows.start
+    if shared:
+        mine.rows, mine.columns = 1, mine.rows
+    finish_entries(mine, DECAY if shared else DECAY_BY_COLUMN)
+
+
+def gaussian(cnp.ndarray q not None, cnp.ndarray beta not None, cnp.ndarray out):
+    """exp(-beta * q) for a C array of any shape, with `beta` repeated along it."""
+    cdef idx size = cnp.PyArray_SIZE(q), columns = cnp.PyArray_SIZE(beta)
+    if out is None:
+        out = new_result(cnp.PyArray_NDIM(q), cnp.PyArray_DIMS(q))
+    cdef real* result = result_data(out, size, 1)
+    if size == 0:
+        return out
+    require(columns > 0 and size % columns == 0, "beta doesn't fit q")
+    cdef idx rows = size // columns
+    cdef Gaussian job = Gaussian(
+        Entries(result, real_data(q), real_data(beta), rows, columns, columns), Span(0, 0)
+    )
+    cdef double work = 2.0 * EXP_WORK * columns / LANES
+    cdef int threads = threads_for(rows * work, rows)
+    cdef idx slab = slab_length(work, threads, 1)
+    while job.slab.stop < rows:
+        job.slab = Span(job.slab.stop, min(job.slab.stop + slab, rows))
+        run_slab(gaussian_task, &job, threads)
+    return out
