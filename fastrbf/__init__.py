@@ -1,4 +1,10 @@
-"""Radial-basis-function networks and their kernels, on a compiled SIMD core."""
+"""Radial-basis-function networks and their kernels, on a compiled SIMD core.
+
+The kernels need NumPy alone. Everything else is loaded on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from ._core import build_info
 from ._kernels.dropins import cdist, euclidean_distances, rbf_kernel
@@ -13,4 +19,60 @@ from ._kernels.functions import (
     sqdist,
 )
 
+if TYPE_CHECKING:
+    from ._estimators.features import RBFFeatures
+    from ._estimators.memory_based import GRNNRegressor, PNNClassifier
+    from ._estimators.mlp import MLPClassifier, MLPRegressor
+    from ._estimators.rbf import RBFClassifier, RBFRegressor
+    from ._storage import load, save
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "GRNNRegressor",
+    "Gradients",
+    "MLPClassifier",
+    "MLPRegressor",
+    "PNNClassifier",
+    "RBFClassifier",
+    "RBFFeatures",
+    "RBFRegressor",
+    "activations",
+    "backward",
+    "build_info",
+    "cdist",
+    "euclidean_distances",
+    "forward",
+    "gaussian",
+    "grid_centers",
+    "load",
+    "loss_and_grad",
+    "rbf_kernel",
+    "save",
+    "sqdist",
+]
+
+_HOMES = {
+    "GRNNRegressor": "._estimators.memory_based",
+    "MLPClassifier": "._estimators.mlp",
+    "MLPRegressor": "._estimators.mlp",
+    "PNNClassifier": "._estimators.memory_based",
+    "RBFClassifier": "._estimators.rbf",
+    "RBFFeatures": "._estimators.features",
+    "RBFRegressor": "._estimators.rbf",
+    "load": "._storage",
+    "save": "._storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("dask", "matlab", "plot"):
+        return import_module(f".{name}", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -16,6 +16,8 @@ except ModuleNotFoundError as error:
     ) from error
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from .engine import Engine
 
 engines: "dict[int, Engine]" = {}  # by the bits of their precision
@@ -34,6 +36,10 @@ def select(isa: str) -> None:
         engine.cap_threads(thread_cap())
         engines[bits] = engine
     _isa = isa
+
+
+def engine_for(dtype: "np.dtype[Any]") -> "Engine":
+    return engines[8 * dtype.itemsize]
 
 
 def build_info() -> dict[str, Any]:

@@ -75,6 +75,20 @@ cdef void update(Epoch job, idx step, Team team) noexcept nogil:
             update_vector(&job, u, spaces, team.size, mine.start, mine.stop - mine.start)
 
 
+cdef void apply_gradient(const Epoch* job, idx step, Team team) noexcept nogil:
+    (<Network>job.network).pull_back_links(job.flat, <Chain>job.sweep.chain, team)
+    wait_for(team)
+    update(job[0], step, team)
+    wait_for(team)
+    if (<Network>job.network).link_count:
+        (<Network>job.network).prepare_links(job.flat, <Chain>job.sweep.chain, team)
+        wait_for(team)
+
+
+cdef void step_task(void* raw, Team team) noexcept nogil:
+    apply_gradient(<Epoch*>raw, 0, team)
+
+
 cdef void epoch_task(void* raw, Team team) noexcept nogil:
     cdef Epoch* job = <Epoch*>raw
     cdef Sweep sweep = job.sweep
@@ -91,59 +105,79 @@ cdef void epoch_task(void* raw, Team team) noexcept nogil:
         clear(space.gradient, (<Network>job.network).parameter_count)
         sweep_rows(&sweep, rows, team)
         loss += space.loss * count
-        (<Network>job.network).pull_back_links(job.flat, <Chain>sweep.chain, team)
-        wait_for(team)
-        update(job[0], step, team)
-        wait_for(team)
-        if (<Network>job.network).link_count:
-            (<Network>job.network).prepare_links(job.flat, <Chain>sweep.chain, team)
-            wait_for(team)
+        apply_gradient(job, step, team)
     space.loss = loss
 
 
-def adam_epoch(
-    Network network not None, cnp.ndarray X not None, Targets targets not None,
-    const idx[::1] order not None, idx batch_size, const double[::1] rates not None, state,
-):
-    """A step on each batch of the rows `order`; returns the sum of the rows' weighted losses.
+cdef class Adam:
+    """The optimiser of a network's flat vector. The network must be prepared, and is left so."""
 
-    `state` has `flat`, `mean`, `square`, `groups`, `steps`, `betas` and `epsilon`. The network must
-    be prepared, and is left so.
-    """
     cdef Epoch job
-    cdef const Group[::1] groups = state.groups
-    cdef idx i, size = network.parameter_count
-    network.start_sweep(&job.sweep, X, targets)
-    job.rows, job.batch_size = order.shape[0], batch_size
-    require(
-        job.rows > 0 and batch_size > 0 and groups.shape[0] > 0
-        and rates.shape[0] == ceil_div(job.rows, batch_size),
-        "an epoch needs rows, parameters, and a rate for each batch",
-    )
-    for i in range(job.rows):
-        require(0 <= order[i] < job.sweep.x.count, "a row number is out of range")
-    for i in range(groups.shape[0]):
-        require(0 <= groups[i].start <= groups[i].stop <= size, "a group is out of range")
-    flat, mean, square = state.flat, state.mean, state.square
-    job.flat, job.mean = result_data(flat, size, 1), result_data(mean, size, 1)
-    job.square = result_data(square, size, 1)
-    job.groups, job.group_count, job.rates = &groups[0], groups.shape[0], &rates[0]
-    job.steps_before, job.epsilon = state.steps, state.epsilon
-    job.beta_1, job.beta_2 = state.betas
-    job.sweep.x.order = job.sweep.y.order = job.sweep.weights.order = &order[0]
-    job.sweep.x.count = job.sweep.y.count = job.sweep.weights.count = job.rows
-    job.sweep.backward = True
+    cdef Network network
+    cdef tuple arrays
+    cdef const Group[::1] groups
 
-    # The threads stay awake from step to step, so less work is worth sharing.
-    cdef idx vectors = ceil_div(min(batch_size, job.rows), LANES)
-    cdef double work = 2.5 * network.work * vectors
-    cdef Chain chain = network.chain(
-        vectors * LANES, threads_for(2 * work, vectors // 2), True, NULL
-    )
-    job.network, job.sweep.chain = <void*>network, <void*>chain
-    cdef idx slab = slab_length(work + size, 1, 1)
-    job.steps.stop = 0
-    while job.steps.stop < rates.shape[0]:
-        job.steps = Span(job.steps.stop, min(job.steps.stop + slab, rates.shape[0]))
-        run_slab(epoch_task, &job, chain.threads)
-    return sum([chain.spaces[i].loss for i in range(chain.threads)])
+    def __init__(
+        self, Network network not None, cnp.ndarray flat not None, cnp.ndarray mean not None,
+        cnp.ndarray square not None, const Group[::1] groups not None, size_t steps, betas,
+        double epsilon,
+    ):
+        cdef idx i, size = network.parameter_count
+        require(groups.shape[0] > 0, "there is nothing to train")
+        for i in range(groups.shape[0]):
+            require(0 <= groups[i].start <= groups[i].stop <= size, "a group is out of range")
+        self.network, self.arrays, self.groups = network, (flat, mean, square), groups
+        self.job.network = <void*>network
+        self.job.flat, self.job.mean = result_data(flat, size, 1), result_data(mean, size, 1)
+        self.job.square = result_data(square, size, 1)
+        self.job.groups, self.job.group_count = &groups[0], groups.shape[0]
+        self.job.steps_before, self.job.epsilon = steps, epsilon
+        self.job.beta_1, self.job.beta_2 = betas
+
+    @property
+    def steps(self):
+        return self.job.steps_before
+
+    def step(self, cnp.ndarray gradient not None, double rate):
+        """One update from a gradient that `Network.evaluate` gave elsewhere."""
+        cdef Epoch job = self.job
+        cdef Chain chain = self.network.chain(
+            INT_MAX, 1, True, result_data(gradient, self.network.parameter_count, 1)
+        )
+        job.sweep.chain, job.rates = <void*>chain, &rate
+        run_slab(step_task, &job, 1)
+        self.job.steps_before += 1
+
+    def epoch(
+        self, cnp.ndarray X not None, Targets targets not None, const idx[::1] order not None,
+        idx batch_size, const double[::1] rates not None,
+    ):
+        """A step on each batch of the rows `order`; returns the sum of their weighted losses."""
+        cdef Epoch job = self.job
+        cdef idx i
+        self.network.start_sweep(&job.sweep, X, targets)
+        job.rows, job.batch_size = order.shape[0], batch_size
+        require(
+            job.rows > 0 and batch_size > 0 and rates.shape[0] == ceil_div(job.rows, batch_size),
+            "an epoch needs rows, and a rate for each batch",
+        )
+        for i in range(job.rows):
+            require(0 <= order[i] < job.sweep.x.count, "a row number is out of range")
+        job.sweep.x.order = job.sweep.y.order = job.sweep.weights.order = &order[0]
+        job.sweep.x.count = job.sweep.y.count = job.sweep.weights.count = job.rows
+        job.sweep.backward, job.rates = True, &rates[0]
+
+        # The threads stay awake from step to step, so less work is worth sharing.
+        cdef idx vectors = ceil_div(min(batch_size, job.rows), LANES)
+        cdef double work = 2.5 * self.network.work * vectors
+        cdef Chain chain = self.network.chain(
+            vectors * LANES, threads_for(2 * work, vectors // 2), True, NULL
+        )
+        job.sweep.chain = <void*>chain
+        cdef idx slab = slab_length(work + EXP_WORK * self.network.parameter_count / LANES, 1, 1)
+        job.steps.stop = 0
+        while job.steps.stop < rates.shape[0]:
+            job.steps = Span(job.steps.stop, min(job.steps.stop + slab, rates.shape[0]))
+            run_slab(epoch_task, &job, chain.threads)
+        self.job.steps_before += rates.shape[0]
+        return sum([chain.spaces[i].loss for i in range(chain.threads)])

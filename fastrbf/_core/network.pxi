@@ -83,6 +83,7 @@ cdef class Network:
     """Layers in a row, that read X as (X - offset) * scale if those are given.
 
     The flat vector has the layers' parameters in order, then those that only links have.
+    It is at least `least_size` long.
     """
 
     cdef tuple layers, links
@@ -95,7 +96,7 @@ cdef class Network:
 
     def __init__(
         self, tuple layers not None, cnp.ndarray offset=None, cnp.ndarray scale=None,
-        tuple links not None=(),
+        tuple links not None=(), idx least_size=0,
     ):
         cdef Layer layer
         cdef Link link
@@ -110,6 +111,7 @@ cdef class Network:
             self.parameter_count += layer.parameter_count
             self.pieces = max(self.pieces, layer.pieces())
             self.work += layer.work
+        self.parameter_count = max(self.parameter_count, least_size)
         for link in links:
             self.parameter_count = max(self.parameter_count, link.reach)
             self.link_pointers[self.link_count] = <void*>link

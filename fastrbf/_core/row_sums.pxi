@@ -108,9 +108,8 @@ cdef inline void sum_tile(
                 dx[v] = load(dx_at + f * pitch + v * LANES)
         for j in range(shape.units):
             at = j * width + f
-            # Adding to -0 changes nothing, so the compiler drops that addition.
-            first = partials[at] if shape.resume else splat(-0.0)
-            second = splat(-0.0)
+            first = partials[at] if shape.resume else splat(0)
+            second = splat(0)
             if shape.moment != OUTER:
                 center = splat(centers[corner + j * row + f])
             if shape.moment == STRETCH:

@@ -1,0 +1,1 @@
+"""The scikit-learn classes: options in, fitted attributes out."""

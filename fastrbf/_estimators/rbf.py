@@ -1,0 +1,308 @@
+"""RBFClassifier and RBFRegressor."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._kernels.arguments import Array
+from .._training import defaults
+from .._training.data import Data
+from .._training.lstsq import fit_output_layer, require_room
+from .._training.net import Net
+from .._training.plan import RBFPlan
+from .._training.rbf import RBFModel, RBFNet, typical_inputs
+from .._training.start import starting_model
+from . import options as rule
+from .classifier import Classifier
+from .radial import Radial
+from .regressor import Regressor
+from .trained import Trained
+
+_PARAMETERS = """
+    Parameters
+    ----------
+    n_centers : int or "auto"
+        The number of units; cut to the rows there are, where centres come from rows.
+    centers : {"kmeans", "random", "grid", "all", "greedy"} or array-like of shape (m, n_features)
+        Where the units start. "kmeans" and "random" cover every class, "grid" is `grid_centers`,
+        "all" is every row, and "greedy" picks rows by orthogonal least squares. An array is in
+        the units of ``X``.
+    beta : "auto", scalar, or array-like of shape (m,), (1, p) or (m, p)
+        Starting values in the mapped space of ``p`` features; a unit is
+        ``exp(-sum(beta * (x - center) ** 2))``.
+    widths : {"auto", "feature", "unit", "shared"}
+        A `beta` for each unit and feature, for each unit, or one in all. "auto" is "feature" under
+        Adam, "shared" under "lstsq", and otherwise "unit".
+    input_map : {"auto", "learned", "standard"} or None
+        "learned" trains a smooth warp of each feature and then a linear mix; "standard" centres and
+        scales; None measures distances in the units of ``X``. "auto" is "learned" under Adam, and
+        otherwise "standard".
+    learn_centers, learn_widths : bool or "auto"
+        "auto" trains both, except under "lstsq". Widths are trained as logarithms.
+    normalize : bool, default False
+        Divide the activations by their sum.
+    solver : {"adam", "gd", "lbfgs", "cg", "lstsq"}
+        Mini-batch Adam with a warm-up and a linear decay; full-batch descent at a constant rate;
+        SciPy's L-BFGS or conjugate gradient; or least squares for the output layer alone.
+    learning_rate_init : float or "auto"
+        Adam's peak rate, or the rate of "gd".
+    max_iter : int or "auto"
+        Epochs under Adam; otherwise steps or line searches.
+    batch_size : int or "auto"
+        Rows in each of Adam's steps.
+    alpha : float or "auto"
+        Decoupled weight decay under Adam; the ridge under "lstsq", where "auto" cross-validates;
+        otherwise an L2 penalty ``alpha * sum(weights ** 2) / (2 * n_samples)``.
+    dtype : {"auto", "float32", "float64"}
+        The network's precision. "auto" is float32 under Adam, and otherwise float64.
+    tol : float or "auto"
+        Training stops once the loss has not fallen by `tol` for more than `n_iter_no_change`
+        iterations; "lbfgs" and "cg" stop once no gradient exceeds it. "auto" is 1e-4 with
+        `early_stopping`; without, it lets Adam's schedule run to its end, and is otherwise 1e-6.
+    n_iter_no_change : int, default 10
+    early_stopping : bool, default False
+        Watch the weighted loss of a stratified held-out part, and keep the best parameters.
+    validation_fraction : float, default 0.1
+        The size of that part.
+    warm_start : bool, default False
+        Let `fit` go on from the fitted attributes, also ones that you assigned.%s
+    callback : callable, optional
+        Called as ``callback(estimator)`` after each iteration; a true result stops the fit.
+    verbose : bool, default False
+        Show a progress bar with the loss.
+    random_state : int, RandomState or Generator, optional
+
+    Attributes
+    ----------
+    centers_ : ndarray of shape (m, n_features)
+        In the units of ``X``. A learned map has no inverse, so there a trained centre is given as
+        the mean of training rows, weighted by the unit's response to them.
+    mapped_centers_ : ndarray of shape (m, p)
+        The centres that the network uses, in the space of `map_inputs`.
+    beta_ : scalar, or ndarray of shape (m,) or (m, p)
+    weights_ : ndarray of shape (m, k)
+    bias_ : ndarray of shape (k,)%s
+    loss_curve_ : list of float
+        The loss after each iteration; under Adam, the epoch's mean.
+    loss_ : float
+        Its last entry.
+    validation_loss_curve_ : list of float or None
+        The held-out loss after each iteration, with `early_stopping`.
+    n_iter_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+        Only if ``X`` had column names.
+"""
+
+
+class _RBF(Radial, Trained):
+    _rules: ClassVar[dict[str, rule.Rule]] = {
+        **rule.TRAINING,
+        "n_centers": rule.AUTO | rule.COUNT,
+        "centers": rule.one_of("kmeans", "random", "grid", "all", "greedy") | rule.ARRAY,
+        "beta": rule.AUTO | rule.POSITIVE | rule.ARRAY,
+        "widths": rule.one_of("auto", "feature", "unit", "shared"),
+        "input_map": rule.one_of("auto", "learned", "standard", None),
+        "learn_centers": rule.AUTO | rule.FLAG,
+        "learn_widths": rule.AUTO | rule.FLAG,
+        "normalize": rule.FLAG,
+        "solver": rule.one_of("adam", "gd", "lbfgs", "cg", "lstsq"),
+        "learning_rate_init": rule.AUTO | rule.POSITIVE,
+        "max_iter": rule.AUTO | rule.COUNT,
+        "alpha": rule.AUTO | rule.NON_NEGATIVE,
+        "tol": rule.AUTO | rule.NON_NEGATIVE,
+        "class_weight": rule.CLASS_WEIGHT,
+    }
+    _map_kind: str | None
+    _fitted_centers: Array  # to tell whether the user has changed centers_
+
+    def __init__(
+        self,
+        n_centers: int | str = "auto",
+        *,
+        centers: str | ArrayLike = "kmeans",
+        beta: str | ArrayLike = "auto",
+        widths: str = "auto",
+        input_map: str | None = "auto",
+        learn_centers: bool | str = "auto",
+        learn_widths: bool | str = "auto",
+        normalize: bool = False,
+        solver: str = "adam",
+        learning_rate_init: float | str = "auto",
+        max_iter: int | str = "auto",
+        batch_size: int | str = "auto",
+        alpha: float | str = "auto",
+        dtype: str = "auto",
+        tol: float | str = "auto",
+        n_iter_no_change: int = 10,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        warm_start: bool = False,
+        class_weight: dict[Any, float] | str | None = None,
+        callback: Callable[[Any], Any] | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_options(locals())
+
+    def _plan(self, data: Data, expected_rows: int | None = None) -> RBFPlan:
+        options = self._options()
+        if self.__sklearn_is_fitted__():
+            model = self._fitted_model()
+            options = defaults.continuing(options, model.centers, model.beta, self._map_kind)
+        classes = data.n_outputs if data.loss == "softmax" else 0
+        return defaults.rbf_plan(options, data.n_rows, data.X.shape[1], classes, expected_rows)
+
+    def _stream_plan(self, data: Data, steps: int) -> RBFPlan:
+        rate = defaults.stream_rate(self._options(), data.n_rows, steps)
+        return replace(self._plan(data, defaults.STREAM_ROWS), learning_rate=rate)
+
+    def _sample(self, data: Data, plan: RBFPlan, rng: np.random.Generator) -> Data:
+        return data.sample(defaults.sample_size(plan.n_centers, data.X.shape[1]), rng)
+
+    def _fitted_model(self) -> RBFModel:
+        centers, mapped = np.asarray(self.centers_, np.float64), np.asarray(self.mapped_centers_)
+        if centers.shape[1:] != (self.n_features_in_,):
+            raise ValueError(f"centers_ has shape {centers.shape}; it needs a column per feature")
+        if not np.array_equal(centers, self._fitted_centers):
+            mapped = self._input_map.apply(centers, self._dtype)
+        elif self._input_map.mix is None and not np.allclose(
+            mapped, self._input_map.apply(centers, self._dtype), rtol=1e-6, atol=1e-12
+        ):
+            centers = mapped / self._input_map.scale + self._input_map.offset
+        beta = np.asarray(self.beta_)
+        if len(centers) != len(mapped) or not np.all(beta > 0):
+            raise ValueError(
+                "centers_ needs a row for each of mapped_centers_, and beta_ must be > 0"
+            )
+        weights = np.asarray(self.weights_)
+        return RBFModel(
+            self._input_map,
+            centers,
+            mapped,
+            beta if beta.ndim == 2 else beta.reshape(-1, 1),
+            weights if weights.ndim == 2 else weights[:, None],
+            np.atleast_1d(self.bias_),
+        )
+
+    def _start(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> RBFModel:
+        if not self.__sklearn_is_fitted__():
+            return starting_model(data, sample, plan, rng)
+        model = self._fitted_model()
+        columns = model.mapped_centers.shape[1] if plan.widths == "feature" else 1
+        return model._replace(beta=np.broadcast_to(model.beta, (len(model.centers), columns)))
+
+    def _net(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> Net:
+        return RBFNet(self._start(data, sample, plan, rng), plan)
+
+    def _fit(self, data: Data) -> None:
+        if self.solver != "lstsq":
+            super()._fit(data)
+            return
+        plan, rng = self._plan(data), rule.generator(self.random_state)
+        require_room(plan.n_centers, data.n_rows, 2)
+        sample = self._sample(data, plan, rng)
+        net = RBFNet(
+            fit_output_layer(self._start(data, sample, plan, rng), data, sample, plan, rng), plan
+        )
+        self._adam = self._stream = self.validation_loss_curve_ = None
+        self._publish(net, sample)
+        self._record(plan, [*getattr(self, "loss_curve_", []), data.mean_loss(net)])
+        if self.callback is not None:
+            self.callback(self)
+
+    def _publish(self, net: Net, sample: Data) -> None:
+        model, plan = net.export(), net.plan
+        # A small batch of a stream says too little about the units to replace what is known.
+        informative = plan.scheduled or sample.n_rows >= 4 * len(model.centers)
+        if model.input_map.mix is not None and plan.learn_centers and informative:
+            model = model._replace(centers=typical_inputs(model, sample))
+        self._input_map, self._map_kind = model.input_map, plan.input_map
+        self.centers_, self._fitted_centers = model.centers.copy(), model.centers
+        self.mapped_centers_, self._normalized = model.mapped_centers, plan.normalize
+        beta = model.beta
+        self.beta_ = {"feature": beta, "unit": beta[:, 0], "shared": beta[0, 0]}[plan.widths]
+        self.weights_, self.bias_ = model.weights, model.bias
+
+
+class RBFClassifier(Classifier, _RBF):
+    __doc__ = (
+        """A network of Gaussian units with a softmax output for each class.
+
+    The defaults need no tuning and no scaling of the features.
+    """
+        + _PARAMETERS
+        % (
+            """
+    class_weight : dict or "balanced", optional
+        Multiplies each row's weight.""",
+            """
+    classes_ : ndarray of shape (k,)""",
+        )
+    )
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """The logits; for two classes, the second minus the first.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        float64 ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
+        """
+        logits = self._logits(self._rows(X)).astype(np.float64, copy=False)
+        return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
+
+
+class RBFRegressor(Regressor, _RBF):
+    __doc__ = (
+        """A network of Gaussian units with a linear output for each target.
+
+    The defaults need no tuning and no scaling of the features or the targets.
+    """
+        + _PARAMETERS
+        % (
+            "",
+            """
+    target_offset_, target_scale_ : float, or ndarray of shape (k,)
+        A prediction is the network's output times the scale, plus the offset.""",
+        )
+    )
+
+    def __init__(
+        self,
+        n_centers: int | str = "auto",
+        *,
+        centers: str | ArrayLike = "kmeans",
+        beta: str | ArrayLike = "auto",
+        widths: str = "auto",
+        input_map: str | None = "auto",
+        learn_centers: bool | str = "auto",
+        learn_widths: bool | str = "auto",
+        normalize: bool = False,
+        solver: str = "adam",
+        learning_rate_init: float | str = "auto",
+        max_iter: int | str = "auto",
+        batch_size: int | str = "auto",
+        alpha: float | str = "auto",
+        dtype: str = "auto",
+        tol: float | str = "auto",
+        n_iter_no_change: int = 10,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        warm_start: bool = False,
+        callback: Callable[[Any], Any] | None = None,
+        verbose: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self._keep_options(locals())
+
+    def _publish(self, net: Net, sample: Data) -> None:
+        super()._publish(net, sample)
+        if np.ndim(self.target_offset_) == 0:  # so that `forward` gives what `predict` does
+            self.weights_, self.bias_ = self.weights_[:, 0], self.bias_[0]

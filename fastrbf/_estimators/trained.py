@@ -1,0 +1,160 @@
+"""Estimators that a gradient solver trains: the run itself, and `partial_fit`."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils.metaestimators import available_if
+
+from .._training.data import Data
+from .._training.monitor import Monitor
+from .._training.net import Net
+from .._training.plan import Plan
+from .._training.resources import serial_blas
+from .._training.solvers import AdamState, solve
+from .._training.stream import Stream
+from .base import Predictor
+from .options import generator
+
+
+def _uses_adam(estimator: "Trained") -> bool:
+    if estimator.solver != "adam":
+        raise AttributeError(f"partial_fit needs solver='adam', not {estimator.solver!r}")
+    return True
+
+
+class Trained(Predictor):
+    """A subclass gives the plan, the starting network, and the attributes of a trained one."""
+
+    solver: str
+    warm_start: bool
+    callback: Any
+    random_state: Any
+    loss_curve_: list[float]
+    n_iter_: int
+    _adam: AdamState | None
+    _stream: Stream | None
+
+    def _plan(self, data: Data) -> Any:
+        raise NotImplementedError
+
+    def _stream_plan(self, data: Data, steps: int) -> Plan:
+        """The plan for one pass over a batch of a stream that has taken `steps` steps."""
+        raise NotImplementedError
+
+    def _sample(self, data: Data, plan: Any, rng: np.random.Generator) -> Data:
+        return data
+
+    def _net(self, data: Data, sample: Data, plan: Any, rng: np.random.Generator) -> Net:
+        """From the fitted attributes if there are any, else from scratch."""
+        raise NotImplementedError
+
+    def _publish(self, net: Net, sample: Data) -> None:
+        raise NotImplementedError
+
+    def _continues(self) -> bool:
+        return bool(self.warm_start) and self.__sklearn_is_fitted__()
+
+    def _fit(self, data: Data) -> None:
+        self._stream = None
+        self._train(data, self._plan(data), generator(self.random_state))
+
+    def _train(
+        self,
+        data: Data,
+        plan: Plan,
+        rng: np.random.Generator,
+        state: AdamState | None = None,
+        *,
+        silent: bool = False,
+    ) -> None:
+        held_out = None
+        if plan.validation_fraction is not None:
+            data, held_out = data.split(plan.validation_fraction, rng)
+        earlier = getattr(self, "loss_curve_", [])
+
+        def publish(monitor: Monitor) -> None:
+            self._publish(monitor.net, sample)
+            self._record(plan, earlier + monitor.losses)
+            self.validation_loss_curve_ = monitor.held_out_losses.copy() if held_out else None
+
+        def call_back(monitor: Monitor) -> bool:
+            publish(monitor)
+            return bool(self.callback(self))
+
+        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+            sample = self._sample(data, plan, rng)
+            net = self._net(data, sample, plan, rng)
+            listener = None if silent or self.callback is None else call_back
+            with Monitor(net, held_out, listener) as monitor:
+                self._adam = solve(net, data, monitor, rng, state)
+            publish(monitor)
+
+    def _record(self, plan: Plan, losses: list[float]) -> None:
+        self._dtype = plan.dtype
+        self.loss_curve_, self.loss_, self.n_iter_ = losses, losses[-1], len(losses)
+
+    def _starts_from_data(self) -> bool:
+        """Whether a new network takes anything from its rows that training cannot change."""
+        return True
+
+    @available_if(_uses_adam)
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Make one pass of Adam over these rows, going on from the optimiser's last state.
+
+        A stream's first few thousand rows are kept in the model. Each time their number doubles,
+        the model starts over from all of them, so that a small first batch decides nothing.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        classes : array-like, optional
+            Every label of the stream. A classifier needs it in its first call.
+        sample_weight : array-like of shape (n_samples,), optional
+
+        Returns
+        -------
+        self
+        """
+        first = not self.__sklearn_is_fitted__()
+        with self._fitting(afresh=first):
+            self._declare_classes(classes)
+            data = self._checked_data(X, y, sample_weight, reset=first)
+            state = None if first else getattr(self, "_adam", None)
+            steps = 0 if state is None else state.steps
+            rng = generator(self.random_state)
+            rng = np.random.default_rng([rng.integers(2**63), steps])
+            stream = getattr(self, "_stream", None)
+            if first and self._starts_from_data():
+                stream = Stream.begin(data)
+            elif stream is not None:
+                stream = stream.extended(data)
+            if stream is not None and stream.outgrown:
+                self._start_over(self._rescaled(stream.like(data)), rng)
+                stream = stream._replace(used=len(stream.X))
+            else:
+                plan = replace(
+                    self._stream_plan(data, steps),
+                    max_iter=1, scheduled=False, validation_fraction=None, verbose=False,
+                )  # fmt: skip
+                self._train(data, plan, rng, state)
+            self._stream = None if stream is None or stream.complete else stream
+        return self
+
+    def _start_over(self, data: Data, rng: np.random.Generator) -> None:
+        """A whole fit that goes on record as one iteration."""
+        curve = self.loss_curve_
+        del self._input_map
+        plan = replace(self._plan(data), validation_fraction=None, verbose=False)
+        self._train(data, plan, rng, silent=True)
+        self._record(plan, [*curve, self.loss_])
+        if self.callback is not None:
+            self.callback(self)

@@ -1,0 +1,171 @@
+"""Every rule behind an RBF estimator's "auto", and the options that contradict each other."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arguments import Array, real_array
+from .plan import RBFPlan
+
+T = dict(clip=10, tail=3, floor=0.25, even=0.1, lloyd=5, reach=0.125, m=256, mexp=0.0, batch=128, bexp=0.0, steps=1050, sexp=0.6,
+  rate=0.06, rexp=0.0, decay=0.05, dexp=0.0, ramps=16, jitter=0.0, jexp=0.0, w=0.5, logit=8, mix=0.6, warp=0.075, cen=1, str=1, wid=1, sca=1,
+  d_w=1, d_mix=1, d_warp=1, d_cen=0, d_str=1, b1=0.9, b2=0.99, eps=1e-6, warm=0.05, sample=6000, smooth=0.0, proj=0.02, beta=1.0, end=1.0, s_a=100, s_floor=0.1, s_rate=0.04)
+
+MOST_MAPPED_FEATURES = 128
+STREAM_ROWS = 10_000  # how long a stream is taken to be
+
+
+def sample_size(n_centers: int, n_features: int) -> int:
+    """How many rows the starting point is taken from."""
+    return max(min(int(T["sample"]), max(4_000_000 // n_features, 1000)), 2 * n_centers)
+
+
+def _auto(value: Any, default: Any) -> Any:
+    return default if isinstance(value, str) and value == "auto" else value
+
+
+def _contradiction(options: dict[str, Any], first: str, second: str, why: str) -> ValueError:
+    def show(name: str) -> str:
+        shape = np.shape(options[name])
+        return f"{name} of shape {shape}" if shape else f"{name}={options[name]!r}"
+
+    return ValueError(f"{show(first)} contradicts {show(second)}: {why}")
+
+
+def solver_options(options: dict[str, Any], n_rows: int) -> dict[str, Any]:
+    """The fields of a plan that all trained estimators settle alike."""
+    adam = options["solver"] == "adam"
+    if not adam and _auto(options["batch_size"], n_rows) < n_rows:
+        raise _contradiction(options, "batch_size", "solver", "only 'adam' takes mini-batches")
+    return {
+        "solver": options["solver"],
+        "dtype": np.dtype(_auto(options["dtype"], "float32" if adam else "float64")),
+        "patience": options["n_iter_no_change"],
+        "validation_fraction": options["validation_fraction"] if options["early_stopping"] else None,
+        "verbose": bool(options["verbose"]),
+    }
+
+
+def continuing(options: dict[str, Any], centers: Array, beta: Array, map_kind: str | None) -> dict[str, Any]:
+    """The options under which training goes on from a fitted model."""
+    units, asked = len(centers), _auto(options["n_centers"], None)
+    for name, differs in (
+        ("input_map", _auto(options["input_map"], map_kind) != map_kind),
+        ("n_centers", asked is not None and asked < units),
+    ):
+        if differs:
+            raise _contradiction(options, name, "warm_start", "the fitted model has another")
+    return options | {"centers": centers, "n_centers": "auto", "beta": beta, "input_map": map_kind, "fitted": True}
+
+
+def stream_rate(options: dict[str, Any], rows: int, steps: int) -> float:
+    """The constant rate of one `partial_fit`: it falls as the stream goes on, but not to 0."""
+    settled = max(math.sqrt(T["s_a"] / (T["s_a"] + steps)), T["s_floor"])
+    return float(_auto(options["learning_rate_init"], T["s_rate"] * settled * math.sqrt(min(rows / 128, 1))))
+
+
+def rbf_plan(
+    options: dict[str, Any], n: int, d: int, n_classes: int, expected_rows: int | None = None
+) -> RBFPlan:
+    """Settle `options` for `n` rows of `d` features; `n_classes` is 0 for regression."""
+    solver = options["solver"]
+    adam, lstsq = solver == "adam", solver == "lstsq"
+    if lstsq:
+        for name in ("learn_centers", "learn_widths", "early_stopping", "input_map"):
+            if options[name] in (True, "learned") and not (name == "input_map" and "fitted" in options):
+                raise _contradiction(options, name, "solver", "it fits the output layer alone")
+    input_map = _auto(options["input_map"], "learned" if adam else "standard")
+    mapped = min(d, MOST_MAPPED_FEATURES) if input_map == "learned" else d
+    beta, widths = _beta_and_widths(options, mapped)
+
+    size = (expected_rows or n) / 4500
+    count = max(min(16 * round(T["m"] / 16 * size ** T["mexp"]), 1024), 2 * n_classes)
+    centers, count = _centers_and_count(options, beta, count, n, d)
+    batch = min(_auto(options["batch_size"], 32 * max(round(T["batch"] / 32 * size ** T["bexp"]), 1)), n)
+    steps = T["steps"] * size ** T["sexp"]
+    epochs = max(round(steps / math.ceil(n / batch)), 3)
+    decay = _auto(options["alpha"], T["decay"] * size ** T["dexp"]) if adam else 0.0
+    output_rate = T["w"] * (T["logit"] if n_classes else 1)
+    return RBFPlan(
+        **solver_options(options, n),
+        input_map=input_map,
+        learning_rate=_auto(options["learning_rate_init"], T["rate"] * size ** T["rexp"] if adam else 0.1),
+        max_iter=_auto(options["max_iter"], epochs if adam else 200),
+        batch_size=batch,
+        l2=0.0 if adam or lstsq else _auto(options["alpha"], 1e-4),
+        tol=_auto(options["tol"], 1e-4 if options["early_stopping"] else None if adam else 1e-6),
+        scheduled=True,
+        betas=(T["b1"], T["b2"]), epsilon=T["eps"],
+        n_centers=count,
+        centers=centers,
+        beta=beta,
+        widths=widths,
+        mapped_features=mapped,
+        ramps=int(T["ramps"]) if d == mapped else 0,
+        learn_centers=bool(_auto(options["learn_centers"], not lstsq)),
+        learn_widths=bool(_auto(options["learn_widths"], not lstsq)),
+        normalize=bool(options["normalize"]),
+        ridge=_auto(options["alpha"], None),
+        jitter=T["jitter"] * size ** T["jexp"] if adam else 0.0,
+        rates={
+            "warp": (T["warp"], decay * T["d_warp"]),
+            "mix": (T["mix"] / math.sqrt(d) if d == mapped else T["proj"], decay * T["d_mix"]),
+            "scales": (T["sca"], 0.0),
+            "centers": (T["cen"], decay * T["d_cen"]),
+            "stretch": (T["str"], decay * T["d_str"]),
+            "widths": (T["wid"], 0.0),
+            "weights": (output_rate, decay * T["d_w"]),
+            "bias": (output_rate, 0.0),
+        },
+    )
+
+
+def _beta_and_widths(options: dict[str, Any], mapped: int) -> tuple[Array | None, str]:
+    usual = {"adam": "feature", "lstsq": "shared"}.get(options["solver"], "unit")
+    if isinstance(options["beta"], str):
+        return None, _auto(options["widths"], usual)
+    beta = real_array(options["beta"], "beta").astype(np.float64)
+    if beta.ndim > 2 or beta.size == 0 or not np.all((beta > 0) & (beta < np.inf)):
+        raise ValueError(
+            f"beta is {options['beta']!r}; it must be 'auto', or a scalar, vector or matrix of "
+            "positive, finite numbers"
+        )
+    beta = beta if beta.ndim == 2 else beta.reshape(-1, 1)
+    if beta.shape[1] not in (1, mapped):
+        raise ValueError(f"beta has {beta.shape[1]} columns, but there are {mapped} mapped features")
+    kinds = ["shared", "unit", "feature"]
+    least = 2 if beta.shape[1] > 1 else 1 if len(beta) > 1 else 0
+    widths = _auto(options["widths"], kinds[max(least, kinds.index(usual))])
+    if kinds.index(widths) < least:
+        raise _contradiction(options, "beta", "widths", f"that needs widths={kinds[least]!r}")
+    return beta, widths
+
+
+def _centers_and_count(
+    options: dict[str, Any], beta: Array | None, usual: int, n: int, d: int
+) -> tuple[str | Array, int]:
+    centers, asked = options["centers"], _auto(options["n_centers"], None)
+    given = len(beta) if beta is not None and len(beta) > 1 else None
+    if not isinstance(centers, str):
+        centers = real_array(centers, "centers").astype(np.float64)
+        if centers.shape[1:] != (d,) or len(centers) == 0 or not np.isfinite(centers).all():
+            raise ValueError(
+                f"centers has shape {centers.shape}; it must be finite and (n_centers, {d}), "
+                "with a column for each feature of X"
+            )
+        count = len(centers)
+        if asked not in (None, count):
+            raise _contradiction(options, "n_centers", "centers", "give one of them")
+    elif centers == "all":
+        count = n
+        if asked is not None and asked < n:
+            raise _contradiction(options, "n_centers", "centers", f"there are {n} rows")
+    elif centers == "grid":
+        count = asked or given or min(usual, n)
+    else:
+        count = min(asked or given or usual, n)
+    if given not in (None, count):
+        other = "centers" if asked is None else "n_centers"
+        raise _contradiction(options, "beta", other, f"there are {count} centres")
+    return centers, count

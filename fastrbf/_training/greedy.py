@@ -1,0 +1,96 @@
+"""Forward selection of centres by orthogonal least squares."""
+
+import numpy as np
+from scipy.linalg.blas import dsymv
+
+from .._kernels.arguments import Array
+from .._kernels.functions import activations
+from .data import row_blocks
+from .resources import require_memory, serial_blas
+
+_DEPENDENT = 1e-20  # a column with less of its squared norm left adds only rounding error
+_STALE = 1e-10  # a squared norm that updates have cut by this factor has few digits left
+
+
+class _Selection:
+    """An orthonormal basis of the chosen columns, and what each candidate would add to it.
+
+    Rows are scaled by the roots of their weights. The first basis vector is the bias.
+    """
+
+    def __init__(self, columns: Array, targets: Array, weights: Array, most: int) -> None:
+        self.columns, self.roots = columns, np.sqrt(weights / weights.sum())
+        self.basis = np.empty((most + 1, len(columns)))
+        self.basis[0], self.size = self.roots, 1
+        self.residual = self.project_out(targets.T * self.roots)
+        self.full_norms = np.einsum("ij,ij,j->i", columns, columns, self.roots**2)
+        self.floor = _STALE * self.full_norms
+        self.norms = self.full_norms - self.products(self.roots) ** 2
+        self.matches = np.array([self.products(row) for row in self.residual])
+        self.fresh = False
+
+    def products(self, vector: Array) -> Array:
+        """With every candidate; the matrix is symmetric, so only half of it is read."""
+        product: Array = dsymv(1.0, self.columns.T, vector * self.roots)
+        return product
+
+    def project_out(self, vectors: Array) -> Array:
+        basis = self.basis[: self.size]
+        return vectors - (vectors @ basis.T) @ basis
+
+    def refresh(self) -> None:
+        for rows in row_blocks(*self.columns.shape):
+            rest = self.project_out(self.columns[rows] * self.roots)
+            self.norms[rows] = np.einsum("ij,ij->i", rest, rest)
+            self.matches[:, rows] = self.residual @ rest.T
+        self.floor = np.maximum(_STALE * self.norms, _DEPENDENT * self.full_norms)
+        self.fresh = True
+
+    def best(self) -> int | None:
+        """The candidate that lowers the squared error most, if any is independent."""
+        usable = self.norms > self.floor
+        if not self.fresh and np.count_nonzero(usable) <= (len(usable) - self.size) // 2:
+            self.refresh()
+            usable = self.norms > self.floor
+        gains = np.where(
+            usable, (self.matches**2).sum(axis=0) / np.where(usable, self.norms, 1), -1
+        )
+        return int(gains.argmax()) if usable.any() else None
+
+    def add(self, candidate: int) -> None:
+        # Twice is enough to keep the basis orthogonal.
+        vector = self.project_out(self.project_out(self.columns[candidate] * self.roots))
+        vector /= np.linalg.norm(vector)
+        self.basis[self.size], self.size = vector, self.size + 1
+        along, products = self.residual @ vector, self.products(vector)
+        self.residual -= np.outer(along, vector)
+        self.matches -= np.outer(along, products)
+        self.norms -= products**2
+        self.norms[candidate], self.fresh = 0, False
+
+
+def select_greedily(
+    X: Array,
+    targets: Array,
+    beta: float | Array,
+    most: int,
+    *,
+    goal: float = -1.0,
+    weights: Array | None = None,
+) -> Array:
+    """Row numbers of up to `most` centres, in the order chosen.
+
+    Stops once the mean squared error is at most `goal`, or no independent column is left.
+    """
+    require_memory(len(X), len(X), 1, "select from fewer rows, or use centers='kmeans'")
+    X, most = X.astype(np.float64), min(most, len(X))
+    weights = np.ones(len(X)) if weights is None else weights
+    chosen: list[int] = []
+    with serial_blas():
+        selection = _Selection(activations(X, X, beta), targets, weights, most)
+        while len(chosen) < most and (candidate := selection.best()) is not None:
+            selection.add(candidate)
+            chosen.append(candidate)
+            if np.sum(selection.residual**2) / targets.shape[1] <= goal:
+                break
+    return np.array(chosen or [0])

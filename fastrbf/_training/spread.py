@@ -1,0 +1,57 @@
+"""The width of a network that has a unit at every row, by leave-one-out."""
+
+import math
+
+import numpy as np
+
+from .._kernels.arguments import Array
+from .._kernels.functions import gaussian, sqdist
+from .data import row_blocks
+from .resources import serial_blas
+
+_MOST_PAIRS = 1 << 24  # the rows that are left out, times the rows that predict them
+_FEWEST_LEFT_OUT = 500
+
+
+def beta_of(spread: float) -> float:
+    """At distance `spread`, a unit gives 0.5."""
+    return math.log(2) / spread**2
+
+
+def best_spread(points: Array, targets: Array, weights: Array, rng: np.random.Generator) -> float:
+    """The spread whose weighted averages of the other rows' targets have the least squared error."""
+    # Copies of a row are left out with it, as its whole weight is.
+    _, firsts, groups = np.unique(
+        np.column_stack([points, targets]), axis=0, return_index=True, return_inverse=True
+    )
+    points, targets, weights = points[firsts], targets[firsts], np.bincount(groups.ravel(), weights)
+    n = len(points)
+    points = points - points.mean(axis=0)
+    extent = math.sqrt(np.einsum("ij,ij->", points, points) / n)
+    if n < 3 or extent == 0:
+        return extent or 1.0
+    points = (points / extent).astype(np.float32)
+    left_out = np.sort(rng.permutation(n)[: max(_MOST_PAIRS // n, _FEWEST_LEFT_OUT)])
+    shares = weights / weights.max()
+    sums = np.vstack([targets.T * shares, shares]).astype(np.float32).T
+
+    def errors(spreads: Array) -> Array:
+        total = np.zeros(len(spreads))
+        for block in row_blocks(len(left_out), 4 * n, least=16):
+            rows = left_out[block]
+            distances = sqdist(points[rows], points)
+            distances[np.arange(len(rows)), rows] = np.inf
+            distances -= distances.min(axis=1, keepdims=True)  # so the nearest row counts 1
+            values = np.empty_like(distances)
+            for i, spread in enumerate(spreads):
+                summed = gaussian(distances, beta_of(spread), out=values) @ sums
+                misses = summed[:, :-1] / np.maximum(summed[:, -1:], 1e-30) - targets[rows]
+                total[i] += shares[rows] @ (misses**2).sum(axis=1)
+        return total
+
+    # From the whole extent down to the gaps between rows, coarsely; then finely about the best.
+    nearest = 0.1 * n ** (-1 / points.shape[1]) if points.shape[1] > 2 else 0.5 / n
+    coarse = 2.0 ** -np.arange(math.ceil(-math.log2(min(nearest, 0.01))) + 1)
+    with serial_blas():
+        fine = coarse[errors(coarse).argmin()] * 2.0 ** np.linspace(0.6, -0.6, 5)
+        return extent * float(fine[errors(fine).argmin()])

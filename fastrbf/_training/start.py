@@ -1,0 +1,64 @@
+"""The RBF network that training begins from."""
+
+import numpy as np
+
+from .._kernels.arguments import Array
+from .._kernels.functions import grid_centers
+from . import centers as placement
+from .data import Data
+from .defaults import T
+from .greedy import select_greedily
+from .input_map import fixed_map, learned_map
+from .plan import RBFPlan
+from .rbf import RBFModel
+
+
+def starting_model(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> RBFModel:
+    if plan.input_map == "learned":
+        input_map = learned_map(data, sample, plan.ramps, plan.mapped_features, plan.dtype, rng)
+    else:
+        input_map = fixed_map(plan.input_map, data, plan.dtype)
+    mapped_rows = input_map.apply(sample.X, plan.dtype)
+    centers = np.array(_place(data, sample, mapped_rows, plan, rng), np.float64)
+    mapped_centers = input_map.apply(centers, plan.dtype)
+    beta = plan.beta
+    if beta is None:
+        beta = (
+            T["beta"]
+            * placement.starting_beta(mapped_centers, mapped_rows, sample.weights)[:, None]
+        )
+        if plan.widths == "shared":
+            beta = np.median(beta, keepdims=True)
+    shape = (len(centers), mapped_centers.shape[1] if plan.widths == "feature" else 1)
+    return RBFModel(
+        input_map,
+        centers,
+        mapped_centers,
+        np.broadcast_to(beta[: len(centers)], shape).astype(plan.dtype, order="C"),
+        np.zeros((len(centers), data.n_outputs), plan.dtype),
+        np.zeros(data.n_outputs, plan.dtype),
+    )
+
+
+def _place(
+    data: Data, sample: Data, mapped: Array, plan: RBFPlan, rng: np.random.Generator
+) -> Array:
+    if not isinstance(plan.centers, str):
+        return plan.centers
+    if plan.centers == "all":
+        return data.counted().X
+    if plan.centers == "grid":
+        return grid_centers(data.counted().X, plan.n_centers)
+    if plan.centers == "kmeans":
+        return placement.kmeans(sample, mapped, plan.n_centers, rng)
+    rows = placement.random_rows(sample, mapped, plan.n_centers, rng)
+    if plan.centers == "greedy":
+        # Selection needs one width for all candidates.
+        if plan.beta is None:
+            beta = np.median(placement.starting_beta(mapped[rows], mapped, sample.weights))
+        else:
+            beta = np.median(plan.beta, axis=0, keepdims=True)
+        rows = select_greedily(
+            mapped, sample.target_matrix(), beta, plan.n_centers, weights=sample.weights
+        )
+    return sample.X[rows]
