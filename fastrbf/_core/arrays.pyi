@@ -1,0 +1,6 @@
+from typing import Any, TypeGuard
+
+from numpy.typing import NDArray
+
+def is_readable(value: object) -> TypeGuard[NDArray[Any]]: ...
+def shared_precision(X: object, centers: object) -> int: ...

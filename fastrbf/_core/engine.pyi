@@ -1,0 +1,135 @@
+"""For type checkers alone: engine.pyx is built under other names, such as `avx2_float32`."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+
+class Engine:
+    """What each of those modules holds."""
+
+    dtype: np.dtype[np.floating[Any]]
+    ACTIVATIONS: dict[str, int]
+    LOSSES: dict[str, int]
+
+    def cap_threads(self, cap: int | None) -> None: ...
+    def max_threads(self) -> int: ...
+    def are_indices(self, values: _Array, count: int) -> bool: ...
+    def gaussian(self, q: _Array, beta: _Array, out: _Array | None) -> _Array: ...
+    def pairwise(
+        self,
+        X: _Array,
+        centers: _Array,
+        beta: _Array | None,
+        out: _Array | None = None,
+        root: bool = False,
+    ) -> _Array: ...
+
+    class Layer:
+        @property
+        def inputs(self) -> int: ...
+        @property
+        def outputs(self) -> int: ...
+        @property
+        def parameter_count(self) -> int: ...
+
+    class Dense(Layer):
+        def __init__(
+            self, weights: _Array, bias: _Array | None = None, activation: str = "identity"
+        ) -> None: ...
+
+    class Jitter(Layer):
+        def __init__(self, deviation: _Array, table: _Array) -> None: ...
+
+    class Warp(Layer):
+        def __init__(self, heights: _Array, shapes: _Array) -> None: ...
+
+    class Radial(Layer):
+        def __init__(
+            self,
+            centers: _Array,
+            beta: _Array,
+            weights: _Array,
+            bias: _Array,
+            normalize: bool = False,
+        ) -> None: ...
+
+    class Softmax(Layer):
+        def __init__(self, count: int) -> None: ...
+
+    class Argmax(Layer):
+        def __init__(self, count: int) -> None: ...
+
+    class Link: ...
+
+    class ScaledMix(Link):
+        def __init__(
+            self, layer: Engine.Dense, weights: _Array, base: _Array, scales_at: int
+        ) -> None: ...
+
+    class LogWidths(Link):
+        def __init__(self, layer: Engine.Radial, beta: _Array, units_at: int) -> None: ...
+
+    class AnchoredCenters(Link):
+        def __init__(
+            self, layers: tuple[Engine.Layer, ...], first: int, centers: _Array, anchors: _Array
+        ) -> None: ...
+
+    class Targets:
+        def __init__(
+            self,
+            y: _Array,
+            loss: str,
+            sample_weight: _Array | None = None,
+            weight_scale: float = 1,
+            offset: _Array | None = None,
+            scale: _Array | None = None,
+        ) -> None: ...
+
+    class Network:
+        def __init__(
+            self,
+            layers: tuple[Engine.Layer, ...],
+            offset: _Array | None = None,
+            scale: _Array | None = None,
+            links: tuple[Engine.Link, ...] = (),
+            least_size: int = 0,
+        ) -> None: ...
+        @property
+        def inputs(self) -> int: ...
+        @property
+        def outputs(self) -> int: ...
+        @property
+        def parameter_count(self) -> int: ...
+        def predict(self, X: _Array, out: _Array) -> bool: ...
+        def evaluate(
+            self,
+            X: _Array,
+            targets: Engine.Targets,
+            gradient: _Array | None = None,
+            input_gradient: _Array | None = None,
+        ) -> float: ...
+        def prepare(self, flat: _Array) -> None: ...
+        def pull_back(self, flat: _Array, gradient: _Array) -> None: ...
+
+    class Adam:
+        def __init__(
+            self,
+            network: Engine.Network,
+            flat: _Array,
+            mean: _Array,
+            square: _Array,
+            groups: _Array,
+            steps: int,
+            betas: Sequence[float],
+            epsilon: float,
+        ) -> None: ...
+        @property
+        def steps(self) -> int: ...
+        def step(self, gradient: _Array, rate: float) -> None: ...
+        def epoch(
+            self, X: _Array, targets: Engine.Targets, order: _Array, batch_size: int, rates: _Array
+        ) -> float: ...
