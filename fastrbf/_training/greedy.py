@@ -27,7 +27,7 @@ class _Selection:
         self.floor = _STALE * self.full_norms
         self.norms = self.full_norms - self.products(self.roots) ** 2
         self.matches = np.array([self.products(row) for row in self.residual])
-        self.fresh = False
+        self.independent = np.ones(len(columns), bool)
 
     def products(self, vector: Array) -> Array:
         """With every candidate; the matrix is symmetric, so only half of it is read."""
@@ -36,26 +36,26 @@ class _Selection:
 
     def project_out(self, vectors: Array) -> Array:
         basis = self.basis[: self.size]
-        return vectors - (vectors @ basis.T) @ basis
+        rest: Array = vectors - (vectors @ basis.T) @ basis
+        return rest
 
-    def refresh(self) -> None:
-        for rows in row_blocks(*self.columns.shape):
+    def refresh(self, candidates: Array) -> None:
+        """Compute afresh what the updates have worn down."""
+        for block in row_blocks(len(candidates), len(self.columns)):
+            rows = candidates[block]
             rest = self.project_out(self.columns[rows] * self.roots)
-            self.norms[rows] = np.einsum("ij,ij->i", rest, rest)
+            self.norms[rows] = norms = np.einsum("ij,ij->i", rest, rest)
             self.matches[:, rows] = self.residual @ rest.T
-        self.floor = np.maximum(_STALE * self.norms, _DEPENDENT * self.full_norms)
-        self.fresh = True
+            least = _DEPENDENT * self.full_norms[rows]
+            self.floor[rows] = np.maximum(_STALE * norms, least)
+            self.independent[rows] = norms > least
 
     def best(self) -> int | None:
         """The candidate that lowers the squared error most, if any is independent."""
-        usable = self.norms > self.floor
-        if not self.fresh and np.count_nonzero(usable) <= (len(usable) - self.size) // 2:
-            self.refresh()
-            usable = self.norms > self.floor
-        gains = np.where(
-            usable, (self.matches**2).sum(axis=0) / np.where(usable, self.norms, 1), -1
-        )
-        return int(gains.argmax()) if usable.any() else None
+        self.refresh(np.flatnonzero(self.independent & (self.norms <= self.floor)))
+        candidates = np.flatnonzero(self.independent)
+        gains = (self.matches[:, candidates] ** 2).sum(axis=0) / self.norms[candidates]
+        return int(candidates[gains.argmax()]) if len(candidates) else None
 
     def add(self, candidate: int) -> None:
         # Twice is enough to keep the basis orthogonal.
@@ -66,7 +66,7 @@ class _Selection:
         self.residual -= np.outer(along, vector)
         self.matches -= np.outer(along, products)
         self.norms -= products**2
-        self.norms[candidate], self.fresh = 0, False
+        self.independent[candidate] = False
 
 
 def select_greedily(

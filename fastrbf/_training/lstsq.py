@@ -23,12 +23,12 @@ def require_room(n_centers: int, n_rows: int, copies: int) -> None:
 def fit_output_layer(
     model: RBFModel, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator
 ) -> RBFModel:
-    m = len(model.centers)
+    m, data = len(model.centers), data.counted()
     search = plan.beta is None and not model.weights.any()  # a warm start keeps its widths
     fitted = None
     exact = isinstance(plan.centers, str) and plan.centers == "all" and plan.ridge == 0
-    if exact and m == data.n_rows and not plan.normalize and np.ptp(model.beta, axis=0).max() == 0:
-        fitted = interpolate(model, data.counted(), search, rng)
+    if exact and m == data.n_rows:
+        fitted = interpolate(model, data, plan, search, rng)
     if fitted is None:
         require_room(m, data.n_rows, 7)
         if search:
@@ -58,7 +58,7 @@ def _design(model: RBFModel, data: Data, normalize: bool) -> Array:
 
 
 def _ridge(model: RBFModel, data: Data, plan: RBFPlan) -> RBFModel:
-    """QR over blocks of rows, so that memory doesn't grow with them; then an SVD of the triangle."""
+    """QR over blocks of rows, so that memory stays bounded; then an SVD of the triangle."""
     m, width = len(model.centers), 1 + len(model.centers) + data.n_outputs
     triangle = np.empty((0, width))
     with serial_blas(m < 1000):

@@ -3,17 +3,31 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
+# A container's limit, as cgroup v2 and v1 name it.
+_LIMIT_FILES = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
+
+
+def _memory() -> int:
+    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for path in _LIMIT_FILES:
+        with suppress(OSError, ValueError):  # no such file, or "max"
+            sizes.append(int(path.read_text()))
+    return min(sizes)
+
 
 def require_memory(rows: int, columns: int, copies: int, alternative: str) -> None:
     """Refuse at once a job whose float64 matrices cannot fit in this machine's memory."""
-    needed = 8 * rows * columns * copies
-    present = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    needed, present = 8 * rows * columns * copies, _memory()
     if needed > present:
         raise MemoryError(
             f"this needs {needed / 1e9:,.1f} GB for a {rows} x {columns} matrix, and the machine "
