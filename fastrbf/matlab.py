@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._estimators.memory_based import GRNNRegressor, PNNClassifier
-from ._estimators.options import COUNT, NON_NEGATIVE, NONE, POSITIVE, check_options
+from ._estimators.options import COUNT, NON_NEGATIVE, NONE, SPREAD, check_options
 from ._estimators.rbf import RBFRegressor
 from ._kernels.arguments import Array, real_array
 from ._training.greedy import select_greedily
@@ -17,7 +17,7 @@ from ._training.spread import beta_of
 
 __all__ = ["Network", "newgrnn", "newpnn", "newrb", "newrbe"]
 
-_RULES = {"spread": POSITIVE, "goal": NON_NEGATIVE, "MN": NONE | COUNT}
+_RULES = {"spread": SPREAD, "goal": NON_NEGATIVE, "MN": NONE | COUNT}
 
 
 class Network:

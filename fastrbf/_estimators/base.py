@@ -43,10 +43,11 @@ class Estimator(BaseEstimator):
 
     def _keep_options(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments as they are."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _option_names(type(self))}
+        kind: type = type(self)
+        return {name: getattr(self, name) for name in _option_names(kind)}
 
     def _fit(self, data: Data) -> None:
         raise NotImplementedError
@@ -83,7 +84,7 @@ class Estimator(BaseEstimator):
                 f"this model has format version {state['format_version']}, newer than the "
                 f"{FORMAT_VERSION} that this fastrbf reads; upgrade fastrbf"
             )
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
 
     def _rows(self, X: Any) -> Array:
         """`X` for a fitted model; not yet checked for NaN. Well-formed input takes a short way."""
@@ -94,7 +95,7 @@ class Estimator(BaseEstimator):
             known = hasattr(X, "to_numpy") and list(getattr(X, "columns", ())) == names.tolist()
             array = X.to_numpy() if known else None
         if is_readable(array) and array.shape[1:] == (self.n_features_in_,) and len(array):
-            return array  # type: ignore[no-any-return]
+            return array
         return real_array(validate_data(self, X, reset=False, ensure_all_finite=False), "X")
 
     def _require_finite(self, rows: Array) -> Array:
@@ -113,6 +114,8 @@ class Estimator(BaseEstimator):
         out = np.empty((len(rows), network.outputs), self._dtype)
         if not network.predict(rows, out):
             self._require_finite(rows)
+            if not np.isfinite(self._outputs(rows) if head else out).all():
+                raise ValueError(f"X has values too large for a network of dtype={self._dtype}")
         return out
 
     def map_inputs(self, X: ArrayLike) -> Array:

@@ -58,7 +58,9 @@ class Classifier(ClassifierMixin, Predictor):
             )
         count = len(self.classes_)
         if count < 2:
-            raise ValueError(f"y has only one class, {self.classes_[0]!r}; it needs at least two")
+            raise ValueError(
+                f"y has only one class, {self.classes_.tolist()}; it needs at least two"
+            )
         labels = np.searchsorted(self.classes_, y).astype(np.min_scalar_type(count))
         return Data(X, labels, "softmax", count, self._with_class_weights(labels, weights))
 

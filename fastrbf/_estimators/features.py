@@ -28,7 +28,7 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
     centers : {"kmeans", "random", "grid", "all"} or array-like of shape (m, n_features)
         As for `RBFRegressor`.
     beta : "auto", scalar, or array-like of shape (m,), (1, n_features) or (m, n_features)
-        In the mapped space. With "auto", each unit reaches about an eighth of the centres.
+        In the mapped space. "auto" follows the distances between the centres and to the rows.
     normalize : bool, default False
         Divide each row of the result by its sum.
     input_map : "standard" or None
@@ -85,17 +85,12 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             rows = real_array(validate_data(self, X), "X")
             data = Data(rows, np.empty((len(rows), 0)), "squared", 0)
             options = RBFRegressor(solver="gd", **self._options())._options()
-            plan, rng = (
-                defaults.rbf_plan(options, *rows.shape, 0),
-                rule.generator(self.random_state),
-            )
+            plan = defaults.rbf_plan(options, len(rows), rows.shape[1], 0)
+            rng = rule.generator(self.random_state)
             sample = data.sample(defaults.sample_size(plan.n_centers, rows.shape[1]), rng)
             model = starting_model(data, sample, plan, rng)
-            self._input_map, self._dtype, self._normalized = (
-                model.input_map,
-                FLOAT64,
-                plan.normalize,
-            )
+            self._input_map, self._dtype = model.input_map, FLOAT64
+            self._normalized = plan.normalize
             self.centers_, self.mapped_centers_ = model.centers, model.mapped_centers
             self.beta_ = model.beta if plan.widths == "feature" else model.beta[:, 0]
         return self

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from .._core import engines
 from .._kernels.arguments import FLOAT64, Array, real_array
-from .._training.data import Data, row_blocks
+from .._training.data import Data, extremes
 from .._training.input_map import fixed_map
-from .._training.rbf import radial_layer
+from .._training.rbf import mapped_unit_values, radial_layer
 from .._training.spread import best_spread, beta_of
 from . import options as rule
 from .base import Predictor
@@ -46,7 +46,7 @@ _PARAMETERS = """
 
 class _MemoryBased(Radial, Predictor):
     _rules: ClassVar[dict[str, rule.Rule]] = {
-        "spread": rule.AUTO | rule.POSITIVE,
+        "spread": rule.AUTO | rule.SPREAD,
         "input_map": rule.one_of("standard", None),
         "priors": rule.one_of(None, "uniform") | rule.ARRAY,
     }
@@ -75,26 +75,33 @@ class _MemoryBased(Radial, Predictor):
         self.beta_ = beta_of(self.spread_)
         self._extent = float(np.abs(self.mapped_centers_).max()) + self.spread_
 
-    def _layers(self) -> tuple[Any, ...]:
+    def _unit_centers(self) -> Array:
+        """A unit that counts less is one that stands back, along an axis of its own."""
         if self._unit_shares is None:
-            return super()._layers()
-        # A unit that counts less is one that stands back, along an axis of its own.
+            return self.mapped_centers_
         depths = np.sqrt(-np.log(self._unit_shares) / self.beta_)
-        centers = np.column_stack([self.mapped_centers_, depths])
-        return (
-            engines[64].Dense(np.eye(self.n_features_in_, centers.shape[1])),
-            radial_layer(centers, self.beta_, self.weights_, self.bias_, True, FLOAT64),
-        )
+        return np.column_stack([self.mapped_centers_, depths])
 
-    def _outputs(self, rows: Array, *head: Any) -> Array:
-        offset, scale = self._input_map[:2]
-        out = super()._outputs(rows, *head)
-        for block in row_blocks(*rows.shape):
-            excess = np.abs((rows[block] - offset) * scale).max(axis=1) / (_FAR * self._extent)
-            if len(far := np.flatnonzero(excess > 1)):
-                nearer = offset + (rows[block][far] - offset) / excess[far, None]
-                out[block][far] = super()._outputs(nearer, *head)
-        return out
+    def _layers(self) -> tuple[Any, ...]:
+        centers = self._unit_centers()
+        units = radial_layer(centers, self.beta_, self.weights_, self.bias_, True, FLOAT64)
+        if self._unit_shares is None:
+            return (units,)
+        return engines[64].Dense(np.eye(self.n_features_in_, centers.shape[1])), units
+
+    def _unit_values(self, mapped: Array) -> Array:
+        centers = self._unit_centers()
+        mapped = np.pad(mapped, ((0, 0), (0, centers.shape[1] - mapped.shape[1])))
+        return mapped_unit_values(mapped, centers, self.beta_, True)
+
+    def _rows(self, X: Any) -> Array:
+        """Rows that are too far to measure from are drawn in, along their direction."""
+        rows = super()._rows(X)
+        (offset, scale), limit = self._input_map[:2], _FAR * self._extent
+        if not limit < np.abs((extremes(rows, None) - offset) * scale).max() < np.inf:
+            return rows
+        excess = np.abs((rows - offset) * scale).max(axis=1, keepdims=True) / limit
+        return np.where(excess > 1, offset + (rows - offset) / np.maximum(excess, 1), rows)
 
 
 class PNNClassifier(Classifier, _MemoryBased):
@@ -124,19 +131,17 @@ class PNNClassifier(Classifier, _MemoryBased):
         shares, priors = super()._shares(data), self._options()["priors"]
         if priors is None:
             return shares
-        priors = (
-            np.ones(data.n_outputs) if isinstance(priors, str) else real_array(priors, "priors")
-        )
-        if (
-            priors.shape != (data.n_outputs,)
-            or not 0 <= priors.min()
-            or not 0 < priors.max() < np.inf
+        priors = real_array([1] * data.n_outputs if isinstance(priors, str) else priors, "priors")
+        if priors.shape != (data.n_outputs,) or not (
+            priors.min() >= 0 and 0 < priors.max() < np.inf
         ):
             raise ValueError(
                 f"priors is {priors}; it must have a finite number of at least 0 for each of the "
                 f"{data.n_outputs} classes"
             )
         by_row: Array = shares * priors[data.y] / np.bincount(data.y, shares)[data.y]
+        if not by_row.any():
+            raise ValueError(f"priors is {priors}, but sample_weight leaves those classes no rows")
         return by_row
 
     def _logits(self, rows: Array, *head: Any) -> Array:

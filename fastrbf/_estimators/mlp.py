@@ -26,7 +26,8 @@ from .regressor import Regressor
 from .trained import Trained
 
 _PARAMETERS = """
-    Options that scikit-learn's class has too keep their meaning and their defaults.
+    Options that scikit-learn's class has too keep their meaning and their defaults, except that
+    early stopping watches the loss, and that reaching `max_iter` gives no warning.
 
     Parameters
     ----------

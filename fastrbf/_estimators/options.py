@@ -39,6 +39,7 @@ FLAG = Rule("True or False", lambda value: isinstance(value, bool | np.bool_))
 COUNT = _number("a positive integer", Integral, lambda value: value >= 1)
 POSITIVE = _number("a positive number", Real, lambda value: 0 < value < math.inf)
 NON_NEGATIVE = _number("a number of at least 0", Real, lambda value: 0 <= value < math.inf)
+SPREAD = _number("a number in [1e-150, 1e150]", Real, lambda value: 1e-150 <= value <= 1e150)
 FRACTION = _number("a number in [0, 1)", Real, lambda value: 0 <= value < 1)
 ARRAY = Rule(
     "an array", lambda value: hasattr(value, "__array__") or isinstance(value, list | tuple)
@@ -65,8 +66,7 @@ TRAINING = {
     "callback": NONE | Rule("a callable", callable),
     "dtype": DTYPE,
     "early_stopping": FLAG,
-    "n_iter_no_change": COUNT
-    | Rule("infinity", lambda value: value is math.inf or value is np.inf),
+    "n_iter_no_change": COUNT | _number("infinity", Real, lambda value: value == math.inf),
     "random_state": SEED,
     "validation_fraction": FRACTION,
     "verbose": FLAG | _number("an integer", Integral, lambda value: True),

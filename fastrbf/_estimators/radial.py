@@ -24,6 +24,9 @@ class Radial(Estimator):
         )  # fmt: skip
         return (*self._input_map.layers(self._dtype), units)
 
+    def _unit_values(self, mapped: Array) -> Array:
+        return mapped_unit_values(mapped, self.mapped_centers_, self.beta_, self._normalized)
+
     def activations(self, X: ArrayLike) -> Array:
         """The value of each unit for each row.
 
@@ -36,5 +39,4 @@ class Radial(Estimator):
         ndarray of shape (n_samples, n_centers)
             In the network's precision. Rows sum to 1 if the network is a normalised one.
         """
-        mapped = self.map_inputs(X)
-        return mapped_unit_values(mapped, self.mapped_centers_, self.beta_, self._normalized)
+        return self._unit_values(self.map_inputs(X))

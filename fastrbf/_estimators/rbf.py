@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arguments import Array
+from .._kernels.arguments import Array, real_array
 from .._training import defaults
 from .._training.data import Data
 from .._training.lstsq import fit_output_layer, require_room
@@ -79,7 +79,8 @@ _PARAMETERS = """
     ----------
     centers_ : ndarray of shape (m, n_features)
         In the units of ``X``. A learned map has no inverse, so there a trained centre is given as
-        the mean of training rows, weighted by the unit's response to them.
+        the mean of training rows, weighted by the unit's response to them. Assigned centres take
+        effect with the next warm `fit` or `partial_fit`.
     mapped_centers_ : ndarray of shape (m, p)
         The centres that the network uses, in the space of `map_inputs`.
     beta_ : scalar, or ndarray of shape (m,) or (m, p)
@@ -163,30 +164,34 @@ class _RBF(Radial, Trained):
     def _sample(self, data: Data, plan: RBFPlan, rng: np.random.Generator) -> Data:
         return data.sample(defaults.sample_size(plan.n_centers, data.X.shape[1]), rng)
 
-    def _fitted_model(self) -> RBFModel:
-        centers, mapped = np.asarray(self.centers_, np.float64), np.asarray(self.mapped_centers_)
-        if centers.shape[1:] != (self.n_features_in_,):
-            raise ValueError(f"centers_ has shape {centers.shape}; it needs a column per feature")
-        if not np.array_equal(centers, self._fitted_centers):
-            mapped = self._input_map.apply(centers, self._dtype)
-        elif self._input_map.mix is None and not np.allclose(
-            mapped, self._input_map.apply(centers, self._dtype), rtol=1e-6, atol=1e-12
-        ):
-            centers = mapped / self._input_map.scale + self._input_map.offset
-        beta = np.asarray(self.beta_)
-        if len(centers) != len(mapped) or not np.all(beta > 0):
+    def _assigned(self, name: str, *shapes: tuple[int, ...]) -> Array:
+        """A fitted attribute, which the user may have replaced."""
+        array = real_array(getattr(self, name), name)
+        if array.shape not in shapes or not np.isfinite(array).all():
             raise ValueError(
-                "centers_ needs a row for each of mapped_centers_, and beta_ must be > 0"
+                f"{name} has shape {array.shape}; to go with the other fitted attributes it must "
+                f"be finite, of shape {' or '.join(map(str, shapes))}"
             )
-        weights = np.asarray(self.weights_)
-        return RBFModel(
-            self._input_map,
-            centers,
-            mapped,
-            beta if beta.ndim == 2 else beta.reshape(-1, 1),
-            weights if weights.ndim == 2 else weights[:, None],
-            np.atleast_1d(self.bias_),
-        )
+        return array
+
+    def _fitted_model(self) -> RBFModel:
+        """From the fitted attributes. Of the two kinds of centres, an assigned one wins."""
+        input_map, m, d = self._input_map, len(self.centers_), self.n_features_in_
+        p = d if input_map.mix is None else input_map.mix.shape[1]
+        k = len(self.classes_) if isinstance(self, Classifier) else np.size(self.target_offset_)
+        centers = self._assigned("centers_", (m, d)).astype(np.float64)
+        mapped = images = input_map.apply(centers, self._dtype)
+        if np.array_equal(centers, self._fitted_centers):
+            mapped = self._assigned("mapped_centers_", (m, p))
+        if input_map.mix is None and not np.allclose(mapped, images, rtol=1e-6, atol=1e-12):
+            centers = mapped / input_map.scale + input_map.offset
+        beta = self._assigned("beta_", (), (m,), (1, p), (m, p))
+        if beta.min() <= 0:
+            raise ValueError("beta_ must be positive, since widths are trained as logarithms")
+        weights = self._assigned("weights_", (m, k), *[(m,)] * (k == 1))
+        bias = self._assigned("bias_", (k,), *[()] * (k == 1))
+        beta = beta if beta.ndim == 2 else beta.reshape(-1, 1)
+        return RBFModel(input_map, centers, mapped, beta, weights.reshape(m, k), bias.reshape(k))
 
     def _start(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> RBFModel:
         if not self.__sklearn_is_fitted__():

@@ -83,7 +83,7 @@ class Trained(Predictor):
             publish(monitor)
             return bool(self.callback(self))
 
-        with serial_blas(), np.errstate(over="ignore", invalid="ignore"):
+        with serial_blas(), np.errstate(all="ignore"):
             sample = self._sample(data, plan, rng)
             net = self._net(data, sample, plan, rng)
             listener = None if silent or self.callback is None else call_back
@@ -131,7 +131,7 @@ class Trained(Predictor):
             state = None if first else getattr(self, "_adam", None)
             steps = 0 if state is None else state.steps
             rng = generator(self.random_state)
-            rng = np.random.default_rng([rng.integers(2**63), steps])
+            rng = np.random.default_rng([int(rng.integers(2**63)), int(steps)])
             stream = getattr(self, "_stream", None)
             if first and self._starts_from_data():
                 stream = Stream.begin(data)

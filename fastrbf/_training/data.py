@@ -20,20 +20,34 @@ def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
+def _counted_blocks(values: Array, weights: Array | None) -> Iterator[tuple[Array, Array]]:
+    """Blocks of rows with their weights. Rows of weight 0 may hold anything, and are left out."""
+    for rows in row_blocks(*values.shape):
+        if weights is None:
+            yield values[rows], np.ones(len(values[rows]))
+        elif (counts := weights[rows] > 0).any():
+            yield values[rows][counts], weights[rows][counts]
+
+
+def extremes(values: Array, weights: Array | None) -> Array:
+    """Two rows: the least and the greatest value of each column."""
+    ends = np.array([(b.min(axis=0), b.max(axis=0)) for b, _ in _counted_blocks(values, weights)])
+    return np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
+
+
 def moments(values: Array, weights: Array | None) -> tuple[Array, Array]:
     """The weighted mean and deviation of each column, in float64, at any offset and scale."""
-    first = values[0 if weights is None else weights.argmax()].astype(np.float64)
-    size = np.maximum(values.max(axis=0) - first, first - values.min(axis=0))
-    size[size == 0] = 1
+    least, greatest = extremes(values, weights).astype(np.float64)
+    size = np.where(greatest > least, greatest - least, 1.0)
+    total_weight = len(values) if weights is None else weights.sum()
 
     def average(origin: Array, power: int) -> Array:
         total = np.zeros(values.shape[1])
-        for rows in row_blocks(*values.shape):
-            terms = ((values[rows] - origin) / size) ** power
-            total += terms.sum(axis=0) if weights is None else weights[rows] @ terms
-        return total / (len(values) if weights is None else weights.sum())
+        for block, shares in _counted_blocks(values, weights):
+            total += np.einsum("i,ij->j", shares, ((block - origin) / size) ** power)
+        return total / total_weight
 
-    mean = first + size * average(first, 1)
+    mean = least + size * average(least, 1)
     return mean, size * np.sqrt(average(mean, 2))
 
 
@@ -91,21 +105,23 @@ class Data:
 
     def split(self, fraction: float, rng: np.random.Generator) -> tuple["Data", "Data"]:
         """A training part, in which the rest has no weight, and a stratified held-out part."""
-        rows = rng.permutation(self.counted_rows())
-        labels = np.zeros(len(rows), np.uint8) if self.labels is None else self.labels[rows]
-        order = np.argsort(labels, kind="stable")
-        rows, labels = rows[order], labels[order]
-        # Evenly spaced through the classes, but never a class's first row, which may be its last.
-        places = (np.arange(max(round(fraction * len(rows)), 1)) + 0.5) / fraction
-        places = np.minimum(places.astype(np.intp), len(rows) - 1)
-        places += labels[places] != labels[places - 1]
-        places = places[(places > 0) & (places < len(rows))]
-        held = np.unique(rows[places[labels[places] == labels[places - 1]]])
-        if len(held) == 0:
-            raise ValueError(
-                f"early_stopping=True cannot hold out any of these {len(rows)} samples; turn it off"
-            )
         weights = np.ones(len(self.X)) if self.weights is None else self.weights.copy()
+        labels = np.zeros(len(self.X), np.uint8) if self.labels is None else self.labels
+        counted = weights > 0
+        counts = np.bincount(labels[counted])
+        # Rounding is carried from class to class, and each keeps a row to train on.
+        quotas = np.diff(np.ceil(fraction * np.cumsum(counts)).astype(np.intp), prepend=0)
+        parts = [
+            rng.choice(np.flatnonzero(counted & (labels == label)), quota, replace=False)
+            for label, quota in enumerate(np.minimum(quotas, counts - 1))
+            if quota > 0
+        ]
+        if not parts:
+            raise ValueError(
+                f"early_stopping=True with validation_fraction={fraction} holds out none of these "
+                f"{self.n_rows} samples"
+            )
+        held = np.sort(np.concatenate(parts))
         weights[held] = 0
         return replace(self, weights=weights), self.take(held)
 
@@ -115,7 +131,7 @@ class Data:
             return (self.y[:, None] == np.arange(self.n_outputs)).astype(np.float64)
         if self.target_offset is None:
             return self.y.astype(np.float64).reshape(len(self.y), -1)
-        return (self.y - self.target_offset) / self.target_scale
+        return np.asarray((self.y - self.target_offset) / self.target_scale)
 
     def targets(self, net: Net, weight_scale: float) -> Any:
         scale = None if self.target_scale is None else 1 / self.target_scale
@@ -125,7 +141,15 @@ class Data:
 
     def mean_loss(self, net: Net, gradient: Array | None = None) -> float:
         """Also fills `gradient`, with the gradient by the layers' parameters."""
-        return net.network.evaluate(self.X, self.targets(net, 1 / self.total_weight), gradient)
+        # A weight of 0 would not cancel a loss that overflows.
+        rows = self if self.n_rows == len(self.X) else self._counted_copy
+        return float(
+            net.network.evaluate(rows.X, rows.targets(net, 1 / self.total_weight), gradient)
+        )
+
+    @cached_property
+    def _counted_copy(self) -> "Data":
+        return self.counted()
 
     @cached_property
     def _order(self) -> Array:

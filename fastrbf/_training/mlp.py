@@ -33,18 +33,13 @@ class MLPModel(NamedTuple):
 def random_mlp(
     input_map: InputMap, activation: str, sizes: list[int], rng: np.random.Generator
 ) -> MLPModel:
-    """Uniform weights within Glorot's bound, and four times that into logistic units."""
+    """Uniform within Glorot's bound, which scikit-learn narrows for logistic units."""
     coefs, intercepts = [], []
-    for depth, (inputs, outputs) in enumerate(pairwise(sizes)):
-        bound = np.sqrt(6 / (inputs + outputs))
-        if activation == "logistic" and depth < len(sizes) - 2:
-            bound *= GAIN
+    for inputs, outputs in pairwise(sizes):
+        bound = np.sqrt((2 if activation == "logistic" else 6) / (inputs + outputs))
         coefs.append(rng.uniform(-bound, bound, (inputs, outputs)))
         intercepts.append(rng.uniform(-bound, bound, outputs))
     return MLPModel(input_map, activation, coefs, intercepts)
-
-
-GAIN = 2
 
 
 class MLPNet(Net):

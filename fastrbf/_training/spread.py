@@ -19,14 +19,14 @@ def beta_of(spread: float) -> float:
 
 
 def best_spread(points: Array, targets: Array, weights: Array, rng: np.random.Generator) -> float:
-    """The spread whose weighted averages of the other rows' targets have the least squared error."""
+    """The spread at which the other rows' weighted mean target has the least squared error."""
     # Copies of a row are left out with it, as its whole weight is.
     _, firsts, groups = np.unique(
         np.column_stack([points, targets]), axis=0, return_index=True, return_inverse=True
     )
     points, targets, weights = points[firsts], targets[firsts], np.bincount(groups.ravel(), weights)
     n = len(points)
-    points = points - points.mean(axis=0)
+    points = points - np.median(points, axis=0)
     extent = math.sqrt(np.einsum("ij,ij->", points, points) / n)
     if n < 3 or extent == 0:
         return extent or 1.0
@@ -50,8 +50,9 @@ def best_spread(points: Array, targets: Array, weights: Array, rng: np.random.Ge
         return total
 
     # From the whole extent down to the gaps between rows, coarsely; then finely about the best.
-    nearest = 0.1 * n ** (-1 / points.shape[1]) if points.shape[1] > 2 else 0.5 / n
-    coarse = 2.0 ** -np.arange(math.ceil(-math.log2(min(nearest, 0.01))) + 1)
+    gaps = sqdist(points[left_out[:: -(-len(left_out) // 32)]], points)
+    nearest = math.sqrt(np.median(gaps.min(axis=1, where=gaps > 0, initial=1))) / 4
+    coarse = 2.0 ** -np.arange(math.ceil(-math.log2(np.clip(nearest, 1e-12, 0.01))) + 1)
     with serial_blas():
         fine = coarse[errors(coarse).argmin()] * 2.0 ** np.linspace(0.6, -0.6, 5)
         return extent * float(fine[errors(fine).argmin()])

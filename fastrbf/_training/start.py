@@ -5,7 +5,7 @@ import numpy as np
 from .._kernels.arguments import Array
 from .._kernels.functions import grid_centers
 from . import centers as placement
-from .data import Data
+from .data import Data, extremes
 from .defaults import T
 from .greedy import select_greedily
 from .input_map import fixed_map, learned_map
@@ -48,7 +48,7 @@ def _place(
     if plan.centers == "all":
         return data.counted().X
     if plan.centers == "grid":
-        return grid_centers(data.counted().X, plan.n_centers)
+        return grid_centers(extremes(data.X, data.weights), plan.n_centers)
     if plan.centers == "kmeans":
         return placement.kmeans(sample, mapped, plan.n_centers, rng)
     rows = placement.random_rows(sample, mapped, plan.n_centers, rng)
