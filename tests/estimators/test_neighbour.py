@@ -1,0 +1,198 @@
+"""Threads, processes, signals and memory."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+
+import joblib
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from fastrbf import GRNNRegressor, MLPRegressor, RBFRegressor
+from fastrbf._core.threads import thread_cap
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's memory accounts")
+each_model = pytest.mark.parametrize(
+    "model",
+    [
+        RBFRegressor(64, max_iter=3, random_state=0),
+        RBFRegressor(64, solver="lbfgs", max_iter=3, random_state=0),
+        RBFRegressor(32, solver="lstsq", random_state=0),
+        MLPRegressor(max_iter=3, random_state=0),
+        GRNNRegressor(),
+    ],
+    ids=lambda model: type(model).__name__ + getattr(model, "solver", ""),
+)
+
+START = """
+    import os, signal, sys, threading
+    import numpy as np
+    import fastrbf
+    from fastrbf import GRNNRegressor, RBFClassifier, RBFRegressor
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 8))
+    y = X[:, 0] > 0
+
+    def fit():
+        return RBFClassifier(64, max_iter=3, random_state=0).fit(X, y).predict_proba(X)
+
+    def megabytes(account):
+        with open("/proc/self/status") as status:
+            return next(int(line.split()[1]) for line in status if account in line) / 1024
+
+    def peak_growth(call):
+        with open("/proc/self/clear_refs", "w") as reset:
+            reset.write("5")
+        before = megabytes("VmRSS")
+        call()
+        return megabytes("VmHWM") - before
+"""
+
+
+@each_model
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_fit_repeats_bit_for_bit(digits, model, threads):
+    X, y = digits
+    with threadpool_limits(threads):
+        first, second = (clone(model).fit(X, y) for _ in range(2))
+        predicted = first.predict(X)
+    assert_array_equal(second.predict(X), predicted)
+    assert_array_equal(second.predict(X[5:6]), predicted[5:6])
+
+
+@each_model
+def test_python_threads_predict_from_one_model(wave, model):
+    X, y = wave
+    model = clone(model).fit(X, y)
+    expected = model.predict(X)
+    with ThreadPoolExecutor(8) as pool:
+        for predicted in pool.map(lambda rows: model.predict(X[:rows]), range(1, 300)):
+            assert_array_equal(predicted, expected[: len(predicted)])
+
+
+def test_overlapping_fits_agree_and_give_blas_its_threads_back(wave):
+    def fit(_):
+        return RBFRegressor(16, max_iter=20, random_state=0).fit(*wave).loss_
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
+        assert len(set(pool.map(fit, range(8)))) == 1
+        assert threadpool_info() == before
+
+
+@each_model
+def test_a_memory_mapped_model_predicts_and_trains_on(wave, model, tmp_path):
+    X, y = wave
+    X.flags.writeable = y.flags.writeable = False
+    model = clone(model).fit(X, y)
+    joblib.dump(model, tmp_path / "model")
+    mapped = joblib.load(tmp_path / "model", mmap_mode="r")
+    assert_array_equal(mapped.predict(X), model.predict(X))
+    if hasattr(model, "partial_fit"):
+        assert_array_equal(mapped.partial_fit(X, y).predict(X), model.partial_fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize(
+    ("files", "cap"),
+    [
+        ({"cpu.max": "100000 100000\n"}, 1),
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu.max": "max 100000\n"}, 0),
+        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 0),
+        ({}, 0),
+    ],
+)
+def test_a_containers_quota_caps_the_threads(files, cap, tmp_path, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert thread_cap(tmp_path) == cap
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="forks and sends signals")
+def test_fork_subnormals_and_ctrl_c(run_python):
+    code = """
+    expected = fit()
+    assert sys.float_info.min / 2 != 0
+    child = os.fork()
+    signal.alarm(100)  # ends a hang
+    same = np.array_equal(fit(), expected)
+    if child == 0:
+        os._exit(not same)
+    assert same and os.waitpid(child, 0)[1] == 0
+
+    # Each of these would run for far longer than the alarm allows.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    many = np.broadcast_to(X[0], (5_000_000, 8))
+    model = RBFClassifier(64, max_iter=3, random_state=0).fit(X, y)
+    for call in (
+        lambda: model.set_params(max_iter=10**8).fit(X, y),
+        lambda: fastrbf.forward(many, many[:500_000], 1.0, many[:500_000, 0]),
+    ):
+        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        try:
+            call()
+        except KeyboardInterrupt:
+            print("interrupted")
+    assert np.array_equal(model.predict_proba(X), expected)
+    """
+    assert run_python(START + code, OMP_NUM_THREADS="2").stdout.count("interrupted") == 2
+
+
+@pytest.mark.skipif(find_spec("torch") is None, reason="needs PyTorch")
+@pytest.mark.parametrize("order", ["torch, fastrbf", "fastrbf, torch"])
+def test_beside_pytorch(run_python, order):
+    code = """
+    expected = fit()
+    assert (torch.ones(500, 500) @ torch.ones(500, 500)).mean() == 500
+    assert np.array_equal(fit(), expected)
+    """
+    run_python(f"    import {order}" + START + code, OMP_NUM_THREADS="2")
+
+
+@linux_only
+def test_memory_is_flat_and_running_out_is_an_error(run_python):
+    code = """
+    import resource
+
+    model, row = RBFClassifier(16, max_iter=3).fit(X, y), X[:1]
+    expected = model.predict(X)
+    assert peak_growth(lambda: all(len(model.predict(row)) for _ in range(100_000))) < 1
+
+    limit = int(megabytes("VmSize") + 300) << 20
+    resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+    for call in (
+        lambda: model.set_params(centers="grid", n_centers=10**7).fit(X, y),
+        lambda: fastrbf.MLPClassifier((2 * 10**6,)).fit(X[:, :1], y),  # in the core's scratch
+    ):
+        try:
+            call()
+        except MemoryError:
+            print("refused")
+    assert np.array_equal(model.predict(X), expected)
+    """
+    assert run_python(START + code, OMP_NUM_THREADS="1").stdout.count("refused") == 2
+
+
+@linux_only
+def test_large_data_is_read_in_place(run_python):
+    code = """
+    fit()
+    big = np.asfortranarray(rng.integers(256, size=(250_000, 50)))  # 100 MB
+    labels = big[:, 0] > 127
+    for model in RBFClassifier(8, max_iter=1), RBFRegressor(8, max_iter=1, early_stopping=True):
+        growth = peak_growth(lambda: model.fit(big, labels).predict(big))
+        assert growth < 70, (model, growth)
+
+    rows = rng.normal(size=(1_000_000, 2))
+    model = RBFRegressor(1000, max_iter=1).fit(X[:, :2], y)
+    assert peak_growth(lambda: model.predict(rows)) < 8 + 64
+    rows = rows[:20_000]
+    assert peak_growth(lambda: GRNNRegressor().fit(rows, rows[:, 0]).predict(rows)) < 64
+    """
+    run_python(START + code, OMP_NUM_THREADS="1")
