@@ -100,7 +100,6 @@ cdef void epoch_task(void* raw, Team team) noexcept nogil:
         rows = Span(step * job.batch_size, min((step + 1) * job.batch_size, job.rows))
         count = rows.stop - rows.start
         sweep.weight_scale = job.sweep.weight_scale / count
-        sweep.seed = scramble(job.steps_before + step + 1)
         space.loss = 0
         clear(space.gradient, (<Network>job.network).parameter_count)
         sweep_rows(&sweep, rows, team)

@@ -118,7 +118,7 @@ cdef inline void read_vector(
     cdef idx f, first, step = rows.column_stride // <idx>sizeof(source)
     cdef idx columns = rows.columns
     cdef int r, i
-    if step == 1 and columns > LANES // 4 and rows.kind == REAL_KIND and not scaled:
+    if step == 1 and columns > 2 and rows.kind == REAL_KIND and not scaled:
         transpose_rows(block, pitch, <const real**>lanes, columns)
     elif step == 1 and columns >= LANES:
         for f from 0 <= f < columns by LANES:
@@ -131,8 +131,7 @@ cdef inline void read_vector(
     else:
         for f in range(columns):
             for r in range(LANES):
-                square[r] = convert(rows, lanes[r][f * step], f, scaled)
-            store(block + f * pitch, load(square))
+                block[f * pitch + r] = convert(rows, lanes[r][f * step], f, scaled)
 
 
 cdef inline void prefetch_rows(const Rows* rows, idx first) noexcept nogil:
@@ -157,7 +156,8 @@ cdef void read_as(
     ):  # Fortran order, or one column: it is a block already
         for first in range(rows.columns):
             memcpy(
-                block + first * pitch, rows.data + first * rows.column_stride + start * sizeof(real),
+                block + first * pitch,
+                rows.data + first * rows.column_stride + start * sizeof(real),
                 count * sizeof(real),
             )
         return

@@ -76,7 +76,7 @@ cdef class Chain:
 
     cdef idx lay_out(self, Workspace* space, real* base, Plan plan) noexcept:
         """Point the steps into the memory at `base`; returns how much of it they take."""
-        cdef Step step = Step(0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 0, 1)
+        cdef Step step = Step(0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 1)
         cdef idx i, used = 0
         step.threads = plan.layer_threads
         for i in range(self.depth + 1):
@@ -95,11 +95,10 @@ cdef class Chain:
         space.weights = space.targets + self.width(self.depth) * self.pitch
         return used + (self.width(self.depth) + 1) * self.pitch
 
-    cdef void forward(self, Workspace* space, Span layers, idx count, uint64_t seed) noexcept nogil:
+    cdef void forward(self, Workspace* space, Span layers, idx count) noexcept nogil:
         cdef idx i
         for i in range(layers.start, layers.stop):
             space.steps[i].rows, space.steps[i].vectors = count, ceil_div(count, LANES)
-            space.steps[i].seed = seed
             (<Layer>self.layers[i]).forward(&space.steps[i])
 
     cdef void backward(
@@ -107,6 +106,10 @@ cdef class Chain:
     ) noexcept nogil:
         cdef Step step
         cdef idx i
+        while not to_inputs and layers.start < layers.stop - 1 and (
+            (<Layer>self.layers[layers.start]).parameter_count == 0
+        ):
+            layers.start += 1
         for i in range(layers.stop - 1, layers.start - 1, -1):
             step = space.steps[i]
             step.rows, step.vectors = count, ceil_div(count, LANES)
@@ -122,10 +125,10 @@ cdef struct Sweep:  # what to do with each row
     Rows weights  # its data are NULL if all are 1
     double weight_scale
     Loss loss
+    const real* smoothing  # see `Targets`
     bint backward
     real* outputs  # this and the next are written if they are set
     real* input_gradient
-    uint64_t seed
     Span slab
 
 
@@ -151,9 +154,7 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
     read_block(space.steps.x, pitch, &job.x, first, count)
     if job.x.offset != NULL and job.outputs != NULL:
         space.finite &= all_finite(space.steps.x, pitch, d, vectors)
-    (<Chain>job.chain).forward(
-        space, Span(0, depth), count, scramble(job.seed + first) if job.seed else 0
-    )
+    (<Chain>job.chain).forward(space, Span(0, depth), count)
     if job.outputs != NULL:
         write_block(job.outputs + first * k, k, last.x, pitch, k, count)
     if job.y.data == NULL:
@@ -161,7 +162,7 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
     read_block(space.targets, pitch, &job.y, first, count)
     read_weights(space.weights, job, first, count)
     space.loss += block_loss(
-        Outputs(k, pitch, last.x, space.targets, job.y.columns != k, last.dx),
+        Outputs(k, pitch, last.x, space.targets, job.y.columns != k, job.smoothing, last.dx),
         space.weights, vectors, job.loss,
     )
     if job.backward:

@@ -6,7 +6,7 @@ cdef enum Term:
     DISTANCE  # (b - a)**2
     DISTANCE_TIMES_A  # beta * (b - a)**2, with `third` for beta, laid out like a
     DISTANCE_TIMES_B  # the same, laid out like b
-    PULL_TO_THIRD  # a * (b - third[i, lane]), with `third` laid out like out; at most LEAF_DEPTH deep
+    PULL_TO_THIRD  # a * (b - third[i, lane]), `third` laid out like out; at most LEAF_DEPTH deep
 
 cdef enum:
     TILE_ROWS = 6

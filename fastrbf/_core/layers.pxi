@@ -10,7 +10,6 @@ cdef struct Step:
     real* dy
     real* scratch
     real* gradient  # this thread's sums, for this layer's parameters; NULL if only predicting
-    uint64_t seed  # for random layers; 0 outside mini-batch training
     int threads  # that the layer itself may use, when the rows are too few to share
 
 
@@ -162,38 +161,3 @@ cdef class Dense(Layer):
                 step.gradient + self.inputs * self.outputs, step.dy, self.outputs, step.pitch,
                 step.vectors,
             )
-
-
-cdef inline uint64_t scramble(uint64_t value) noexcept nogil:
-    value = (value ^ (value >> 32)) * 0x9E3779B97F4A7C15ULL
-    return (value ^ (value >> 29)) * 0x9E3779B97F4A7C15ULL
-
-
-@cython.final
-cdef class Jitter(Layer):
-    """y = x + deviation * noise, in mini-batch training alone.
-
-    Each vector of noise is a run of `table` that starts at a place hashed from the seed.
-    """
-
-    cdef const real[::1] deviation, table
-
-    def __init__(self, const real[::1] deviation not None, const real[::1] table not None):
-        require(table.shape[0] > LANES, "the noise table is too short")
-        self.inputs = self.outputs = deviation.shape[0]
-        self.deviation, self.table = deviation, table
-        self.work = 8.0 * self.inputs
-
-    cdef void forward(self, const Step* step) noexcept nogil:
-        cdef uint64_t place, places = self.table.shape[0] - LANES
-        cdef idx f, at
-        cdef vec deviation
-        for f in range(self.inputs):
-            deviation = splat(self.deviation[f] if step.seed else 0)
-            for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
-                place = (scramble(step.seed + at) >> 32) * places >> 32
-                store(step.y + at, load(step.x + at) + deviation * load(&self.table[place]))
-
-    cdef void backward(self, const Step* step) noexcept nogil:
-        if step.dx != NULL:
-            memcpy(step.dx, step.dy, self.inputs * step.pitch * sizeof(real))

@@ -149,7 +149,7 @@ cdef class AnchoredCenters(Link):
         cdef Rows rows = real_rows(&self.anchors[0, 0], self.layer.units, self.anchors.shape[1])
         cdef idx count = units.stop - units.start
         read_block(space.steps[self.layers.start].x, chain.pitch, &rows, units.start, count)
-        chain.forward(space, Span(self.layers.start, stop), count, 0)
+        chain.forward(space, Span(self.layers.start, stop), count)
 
     cdef void prepare(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef Span mine = share(team, 0, self.layer.units, LANES), units = Span(0, mine.start)

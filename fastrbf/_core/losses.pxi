@@ -18,6 +18,7 @@ cdef struct Outputs:  # one vector of rows, in three blocks
     const real* z
     const real* y
     bint y_is_index
+    const real* smoothing  # may be NULL
     real* dz
 
 
@@ -29,7 +30,9 @@ cdef inline vec largest(const real* z, idx count, idx pitch) noexcept nogil:
     return top
 
 
-cdef inline vec exponentiate(real* out, const real* z, vec top, idx count, idx pitch) noexcept nogil:
+cdef inline vec exponentiate(
+    real* out, const real* z, vec top, idx count, idx pitch
+) noexcept nogil:
     """out = exp(z - top); returns its sum."""
     cdef vec value, total = splat(0)
     cdef idx o
@@ -56,11 +59,14 @@ cdef inline vec softmax_loss(Outputs out, vec weight) noexcept nogil:
         mass += y
         loss += if_equal(y, splat(0), y, y * (top - load(out.z + o * out.pitch)))
     cdef vec scale = mass / total
+    cdef real kept = 1
+    for o in range(out.count if out.smoothing != NULL else 0):
+        kept -= out.smoothing[o]
     for o in range(out.count):
-        store(
-            out.dz + o * out.pitch,
-            weight * (scale * load(out.dz + o * out.pitch) - target(out, o)),
-        )
+        y = target(out, o)
+        if out.smoothing != NULL:
+            y = splat(kept) * y + splat(out.smoothing[o])
+        store(out.dz + o * out.pitch, weight * (scale * load(out.dz + o * out.pitch) - y))
     return loss + mass * vlog1p(total - splat(1))
 
 

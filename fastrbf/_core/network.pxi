@@ -10,18 +10,22 @@ cdef enum:
 cdef class Targets:
     """What the outputs are compared with. `y` is read as (y - offset) * scale, if those are given.
 
-    A row's loss is multiplied by its `sample_weight` and by `weight_scale`.
+    A row's loss is multiplied by its `sample_weight` and by `weight_scale`. `smoothing` is the
+    share of each label that goes to each class; it changes the softmax's gradient, not the loss.
     """
 
     cdef object arrays
     cdef Rows y, weights
     cdef Loss loss
     cdef double weight_scale
+    cdef const real[::1] smoothing
+    cdef bint smoothed
 
     def __init__(
         self, cnp.ndarray y not None, loss, cnp.ndarray sample_weight=None, double weight_scale=1,
-        cnp.ndarray offset=None, cnp.ndarray scale=None,
+        cnp.ndarray offset=None, cnp.ndarray scale=None, const real[::1] smoothing=None,
     ):
+        self.smoothing, self.smoothed = smoothing, smoothing is not None
         self.arrays = (y, sample_weight, offset, scale)
         self.loss, self.weight_scale = LOSSES[loss], weight_scale
         describe(&self.y, y)
@@ -132,6 +136,9 @@ cdef class Network:
                 ) and (self.outputs > 1 or job.loss != SOFTMAX_LOSS),
                 "y doesn't fit X and the last layer",
             )
+            if targets.smoothed:
+                require(targets.smoothing.shape[0] == self.outputs, "smoothing doesn't fit y")
+                job.smoothing = &targets.smoothing[0]
         return 0
 
     cdef Chain chain(self, idx rows, int threads, bint training, real* gradient):

@@ -124,7 +124,8 @@ cdef int describe_beta(Rows* beta, cnp.ndarray array, idx m, idx d) except -1:
 cdef idx plan_scratch(Pairwise* job) noexcept:
     """Choose the sizes of the panels and patches; returns the scratch that a thread needs."""
     cdef idx d = job.packed.columns
-    cdef idx vectors = min(ceil_div(job.packed.count, LANES), 32 if d <= 16 and not job.flipped else 8)
+    cdef idx most = 32 if d <= 16 and not job.flipped else 8
+    cdef idx vectors = min(ceil_div(job.packed.count, LANES), most)
     cdef idx depth = d + (0 if job.flipped else job.beta.columns)
     vectors = clamp(PACKED_BYTES // sizeof(vec) // (depth + 1), 1, vectors)
     job.panel_rows = vectors * LANES

@@ -88,7 +88,8 @@ cdef class Radial(Layer):
         return self.rows_before_chunks(step) + 3 * CHUNK * step.threads + kept
 
     cdef inline real* section_sums(self, const Step* step, idx section) noexcept nogil:
-        return step.scratch + (1 + (section if step.threads > 1 else 0)) * self.section_rows * step.pitch
+        cdef idx place = 1 + (section if step.threads > 1 else 0)
+        return step.scratch + place * self.section_rows * step.pitch
 
     cdef inline Chunk chunk_at(self, const Step* step, idx first, int member) noexcept nogil:
         cdef real* chunks = step.scratch + self.rows_before_chunks(step) * step.pitch
@@ -146,12 +147,13 @@ cdef class Radial(Layer):
         cdef real* sums = step.scratch if section == 0 else self.section_sums(step, section)
         cdef real* total = sums + self.outputs * step.pitch
         cdef idx first, j, lane, pitch = step.pitch, lanes = step.vectors * LANES
+        cdef idx stop = min((section + 1) * SECTION, self.units)
         cdef Chunk chunk
         cdef vec value
         clear(sums, (self.outputs + 1) * pitch)
         for lane from 0 <= lane < lanes by LANES:
             store(total + pitch + lane, splat(REAL_MAX))
-        for first from section * SECTION <= first < min((section + 1) * SECTION, self.units) by CHUNK:
+        for first from section * SECTION <= first < stop by CHUNK:
             chunk = self.chunk_at(step, first, member)
             self.measure(step, chunk)
             if self.normalize:
@@ -177,6 +179,7 @@ cdef class Radial(Layer):
     cdef void backward_section(self, const Sections* job, idx section, int member) noexcept nogil:
         cdef const Step* step = job.step
         cdef idx first, d = self.inputs, k = self.outputs
+        cdef idx stop = min((section + 1) * SECTION, self.units)
         cdef real* by_beta = step.gradient + self.units * d
         cdef real* by_weights = by_beta + self.units * self.beta_columns
         cdef Chunk chunk
@@ -188,7 +191,7 @@ cdef class Radial(Layer):
             if section > 0:
                 sums.dx = self.section_sums(step, section)
             clear(sums.dx, d * step.pitch)
-        for first from section * SECTION <= first < min((section + 1) * SECTION, self.units) by CHUNK:
+        for first from section * SECTION <= first < stop by CHUNK:
             chunk = self.chunk_at(step, first, member)
             if not self.keeps(step):
                 self.measure(step, chunk)
@@ -245,7 +248,9 @@ cdef class Radial(Layer):
         add_to(step.scratch, sums, least)
 
     cdef void run_sections(self, const Step* step, bint backward) noexcept nogil:
-        cdef Sections job = Sections(<void*>self, step, backward, NULL, NULL, Span(0, self.pieces()))
+        cdef Sections job = Sections(
+            <void*>self, step, backward, NULL, NULL, Span(0, self.pieces())
+        )
         cdef real* room = step.scratch + self.rows_of_sums(step) * step.pitch
         cdef idx section
         if backward:

@@ -132,26 +132,31 @@ cdef inline void sum_tile(
                 store(dx_at + f * pitch + v * LANES, dx[v])
 
 
+cdef inline idx sum_widest_tile(
+    const RowSums* job, idx unit, idx lane, Span features, vec* partials, SumShape shape,
+) noexcept nogil:
+    """Returns how many lanes it took."""
+    if job.rows - lane > (TILE_VECTORS - 1) * LANES:
+        shape.vectors = TILE_VECTORS
+        sum_tile(job, unit, lane, features, partials, shape)
+    elif job.rows - lane > LANES and shape.units > 1:
+        shape.vectors = 2
+        sum_tile(job, unit, lane, features, partials, shape)
+    else:
+        shape.vectors = 1
+        sum_tile(job, unit, lane, features, partials, shape)
+    return shape.vectors * LANES
+
+
 cdef inline void sum_strip(
     const RowSums* job, idx unit, Span features, vec* partials, SumShape shape,
 ) noexcept nogil:
-    cdef idx lane, lanes = round_up(job.rows, LANES)
+    cdef idx lane
     shape.resume = False
-    if lanes >= TILE_VECTORS * LANES:
-        shape.vectors = TILE_VECTORS
-        sum_tile(job, unit, 0, features, partials, shape)
-    else:
-        shape.vectors = 1
-        sum_tile(job, unit, 0, features, partials, shape)
-    lane = shape.vectors * LANES
-    shape.vectors, shape.resume = TILE_VECTORS, True
-    while lane + TILE_VECTORS * LANES <= lanes:
-        sum_tile(job, unit, lane, features, partials, shape)
-        lane += TILE_VECTORS * LANES
-    shape.vectors = 1
-    while lane < lanes:
-        sum_tile(job, unit, lane, features, partials, shape)
-        lane += LANES
+    lane = sum_widest_tile(job, unit, 0, features, partials, shape)
+    shape.resume = True
+    while lane < job.rows:
+        lane += sum_widest_tile(job, unit, lane, features, partials, shape)
 
 
 cdef inline void prefetch_run(const RowSums* job, idx start, Moment moment) noexcept nogil:

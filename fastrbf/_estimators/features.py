@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from .._kernels.arguments import FLOAT32, FLOAT64, Array, real_array
-from .._training import defaults
+from .._training import defaults, recipe
 from .._training.data import Data
 from .._training.rbf import mapped_unit_values
 from .._training.start import starting_model
@@ -87,7 +87,7 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             options = RBFRegressor(solver="gd", **self._options())._options()
             plan = defaults.rbf_plan(options, len(rows), rows.shape[1], 0)
             rng = rule.generator(self.random_state)
-            sample = data.sample(defaults.sample_size(plan.n_centers, rows.shape[1]), rng)
+            sample = data.sample(recipe.sample_size(plan.n_centers, rows.shape[1]), rng)
             model = starting_model(data, sample, plan, rng)
             self._input_map, self._dtype = model.input_map, FLOAT64
             self._normalized = plan.normalize

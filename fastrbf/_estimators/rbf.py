@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._kernels.arguments import Array, real_array
-from .._training import defaults
+from .._training import defaults, recipe
 from .._training.data import Data
 from .._training.lstsq import fit_output_layer, require_room
 from .._training.net import Net
@@ -158,11 +158,14 @@ class _RBF(Radial, Trained):
         return defaults.rbf_plan(options, data.n_rows, data.X.shape[1], classes, expected_rows)
 
     def _stream_plan(self, data: Data, steps: int) -> RBFPlan:
-        rate = defaults.stream_rate(self._options(), data.n_rows, steps)
-        return replace(self._plan(data, defaults.STREAM_ROWS), learning_rate=rate)
+        plan = self._plan(data, recipe.STREAM_ROWS)
+        if self._options()["learning_rate_init"] != "auto":
+            return plan
+        factor = recipe.stream_factor(data.n_rows, steps)
+        return replace(plan, learning_rate=plan.learning_rate * factor)
 
     def _sample(self, data: Data, plan: RBFPlan, rng: np.random.Generator) -> Data:
-        return data.sample(defaults.sample_size(plan.n_centers, data.X.shape[1]), rng)
+        return data.sample(recipe.sample_size(plan.n_centers, data.X.shape[1]), rng)
 
     def _assigned(self, name: str, *shapes: tuple[int, ...]) -> Array:
         """A fitted attribute, which the user may have replaced."""
@@ -201,6 +204,12 @@ class _RBF(Radial, Trained):
         return model._replace(beta=np.broadcast_to(model.beta, (len(model.centers), columns)))
 
     def _net(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> Net:
+        if sample.loss == "softmax":
+            totals = np.bincount(sample.y, sample.weights, sample.n_outputs)
+            totals = totals + totals.sum() / len(sample.y)  # one more row of each: none is unseen
+            plan = replace(plan, class_shares=totals / totals.sum())
+        if self.__sklearn_is_fitted__():
+            plan = replace(plan, recent_loss=float(np.mean(self.loss_curve_[-8:])))
         return RBFNet(self._start(data, sample, plan, rng), plan)
 
     def _fit(self, data: Data) -> None:

@@ -6,8 +6,8 @@ from scipy.sparse import csr_array
 from .._kernels.arguments import Array
 from .._kernels.functions import sqdist
 from .data import Data, row_blocks
-from .defaults import T
 
+_LLOYD_STEPS = 2
 _MOST_NEIGHBOURS = 512  # the centres that a width is measured against
 
 
@@ -34,7 +34,7 @@ def kmeans(sample: Data, mapped: Array, count: int, rng: np.random.Generator) ->
         points = np.column_stack([mapped, (sample.labels * reach).astype(mapped.dtype)])
     weights = np.ones(n) if sample.weights is None else sample.weights
     centers = points[rows]
-    for _ in range(T["lloyd"]):
+    for _ in range(_LLOYD_STEPS):
         nearest = np.concatenate(
             [sqdist(points[block], centers).argmin(axis=1) for block in row_blocks(n, count)]
         )
@@ -46,13 +46,13 @@ def kmeans(sample: Data, mapped: Array, count: int, rng: np.random.Generator) ->
     return np.where(totals[:, None] > 0, shares @ (sample.X - origin) + origin, sample.X[rows])
 
 
-def starting_beta(centers: Array, mapped: Array, weights: Array | None) -> Array:
-    """A beta for each unit, so that it reaches an eighth of the centres.
+def starting_beta(centers: Array, mapped: Array, weights: Array | None, share: float) -> Array:
+    """A beta for each unit, so that it reaches that `share` of the centres.
 
     It also reaches as far as rows typically are from a centre, in case the centres crowd together.
     """
     others = centers[:: -(-len(centers) // _MOST_NEIGHBOURS)]
-    rank = min(max(int(len(others) * T["reach"]), 1), len(others) - 1)
+    rank = min(max(int(len(others) * share), 1), len(others) - 1)
     reach = np.concatenate([
         np.partition(sqdist(centers[block], others), rank)[:, rank]
         for block in row_blocks(len(centers), len(others))

@@ -135,8 +135,11 @@ class Data:
 
     def targets(self, net: Net, weight_scale: float) -> Any:
         scale = None if self.target_scale is None else 1 / self.target_scale
+        plan, smoothing = net.plan, None
+        if plan.regulation.smoothing:
+            smoothing = (plan.regulation.smoothing * plan.class_shares).astype(plan.dtype)
         return net.engine.Targets(
-            self.y, self.loss, self.weights, weight_scale, self.target_offset, scale
+            self.y, self.loss, self.weights, weight_scale, self.target_offset, scale, smoothing
         )
 
     def mean_loss(self, net: Net, gradient: Array | None = None) -> float:

@@ -1,24 +1,12 @@
-"""Every rule behind an RBF estimator's "auto", and the options that contradict each other."""
+"""Settles an RBF estimator's options into a plan, and refuses those that contradict each other."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from .._kernels.arguments import Array, real_array
-from .plan import RBFPlan
-
-T = dict(clip=10, tail=3, floor=0.25, even=0.1, lloyd=5, reach=0.125, m=256, mexp=0.0, batch=128, bexp=0.0, steps=1050, sexp=0.6,
-  rate=0.06, rexp=0.0, decay=0.05, dexp=0.0, ramps=16, jitter=0.0, jexp=0.0, w=0.5, logit=8, mix=0.6, warp=0.075, cen=1, str=1, wid=1, sca=1,
-  d_w=1, d_mix=1, d_warp=1, d_cen=0, d_str=1, b1=0.9, b2=0.99, eps=1e-6, warm=0.05, sample=6000, smooth=0.0, proj=0.02, beta=1.0, end=1.0, s_a=100, s_floor=0.1, s_rate=0.04)
-
-MOST_MAPPED_FEATURES = 128
-STREAM_ROWS = 10_000  # how long a stream is taken to be
-
-
-def sample_size(n_centers: int, n_features: int) -> int:
-    """How many rows the starting point is taken from."""
-    return max(min(int(T["sample"]), max(4_000_000 // n_features, 1000)), 2 * n_centers)
+from .plan import RBFPlan, Regulation
+from .recipe import MOST_MAPPED_FEATURES, batch_size_for, epochs_for, recipe_for
 
 
 def _auto(value: Any, default: Any) -> Any:
@@ -59,12 +47,6 @@ def continuing(options: dict[str, Any], centers: Array, beta: Array, map_kind: s
     return options | {"centers": centers, "n_centers": "auto", "beta": beta, "input_map": map_kind, "fitted": True}
 
 
-def stream_rate(options: dict[str, Any], rows: int, steps: int) -> float:
-    """The constant rate of one `partial_fit`: it falls as the stream goes on, but not to 0."""
-    settled = max(math.sqrt(T["s_a"] / (T["s_a"] + steps)), T["s_floor"])
-    return float(_auto(options["learning_rate_init"], T["s_rate"] * settled * math.sqrt(min(rows / 128, 1))))
-
-
 def rbf_plan(
     options: dict[str, Any], n: int, d: int, n_classes: int, expected_rows: int | None = None
 ) -> RBFPlan:
@@ -79,45 +61,32 @@ def rbf_plan(
     mapped = min(d, MOST_MAPPED_FEATURES) if input_map == "learned" else d
     beta, widths = _beta_and_widths(options, mapped)
 
-    size = (expected_rows or n) / 4500
-    count = max(min(16 * round(T["m"] / 16 * size ** T["mexp"]), 1024), 2 * n_classes)
-    centers, count = _centers_and_count(options, beta, count, n, d)
-    batch = min(_auto(options["batch_size"], 32 * max(round(T["batch"] / 32 * size ** T["bexp"]), 1)), n)
-    steps = T["steps"] * size ** T["sexp"]
-    epochs = max(round(steps / math.ceil(n / batch)), 3)
-    decay = _auto(options["alpha"], T["decay"] * size ** T["dexp"]) if adam else 0.0
-    output_rate = T["w"] * (T["logit"] if n_classes else 1)
+    recipe = recipe_for(expected_rows or n, d, n_classes)
+    centers, count = _centers_and_count(options, beta, int(recipe.units), n, d)
+    batch = min(_auto(options["batch_size"], batch_size_for(expected_rows or n)), n)
+    decay = _auto(options["alpha"], recipe.decay)
     return RBFPlan(
         **solver_options(options, n),
         input_map=input_map,
-        learning_rate=_auto(options["learning_rate_init"], T["rate"] * size ** T["rexp"] if adam else 0.1),
-        max_iter=_auto(options["max_iter"], epochs if adam else 200),
+        learning_rate=_auto(options["learning_rate_init"], recipe.rate if adam else 0.1),
+        max_iter=_auto(options["max_iter"], epochs_for(recipe, n, batch) if adam else 200),
         batch_size=batch,
         l2=0.0 if adam or lstsq else _auto(options["alpha"], 1e-4),
         tol=_auto(options["tol"], 1e-4 if options["early_stopping"] else None if adam else 1e-6),
         scheduled=True,
-        betas=(T["b1"], T["b2"]), epsilon=T["eps"],
+        regulation=recipe.regulation if adam and options["alpha"] == "auto" else Regulation(),
         n_centers=count,
         centers=centers,
         beta=beta,
         widths=widths,
         mapped_features=mapped,
-        ramps=int(T["ramps"]) if d == mapped else 0,
+        warp=recipe.warp,
+        reach=recipe.reach if adam else 0.125,
         learn_centers=bool(_auto(options["learn_centers"], not lstsq)),
         learn_widths=bool(_auto(options["learn_widths"], not lstsq)),
         normalize=bool(options["normalize"]),
         ridge=_auto(options["alpha"], None),
-        jitter=T["jitter"] * size ** T["jexp"] if adam else 0.0,
-        rates={
-            "warp": (T["warp"], decay * T["d_warp"]),
-            "mix": (T["mix"] / math.sqrt(d) if d == mapped else T["proj"], decay * T["d_mix"]),
-            "scales": (T["sca"], 0.0),
-            "centers": (T["cen"], decay * T["d_cen"]),
-            "stretch": (T["str"], decay * T["d_str"]),
-            "widths": (T["wid"], 0.0),
-            "weights": (output_rate, decay * T["d_w"]),
-            "bias": (output_rate, 0.0),
-        },
+        rates={name: (rate, share * decay) for name, (rate, share) in recipe.parts.items()},
     )
 
 

@@ -8,7 +8,10 @@ from sklearn.utils.extmath import randomized_svd
 from .._core import engine_for
 from .._kernels.arguments import Array
 from .data import Data, moments, row_blocks
-from .defaults import T
+from .plan import RBFPlan, WarpStyle
+
+_OUTLYING = 10  # times the upper quartile of a feature's distances from its median
+_EVENNESS = 0.15  # draws the knots from the quantiles towards even spacing, so that none coincide
 
 
 class InputMap(NamedTuple):
@@ -54,10 +57,9 @@ def fixed_map(kind: str | None, data: Data, dtype: np.dtype[Any]) -> InputMap:
     return InputMap(np.where(loses_digits & (deviation > 0), mean, 0.0), np.ones_like(mean))
 
 
-def learned_map(
-    data: Data, sample: Data, ramps: int, width: int, dtype: np.dtype[Any], rng: np.random.Generator
-) -> InputMap:
-    """The starting point of a learned map to `width` dimensions."""
+def learned_map(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> InputMap:
+    """The starting point of a learned map: the identity, or principal axes if it must narrow."""
+    width, dtype = plan.mapped_features, plan.dtype
     columns = np.array(sample.X.T, np.float64, order="C")
     columns.sort()
     offset = columns[:, columns.shape[1] // 2].copy()
@@ -74,8 +76,8 @@ def learned_map(
     start = InputMap(
         offset,
         scale,
-        _warp_shapes(columns, ramps).astype(dtype),
-        np.zeros((len(offset), ramps), dtype),
+        _warp_shapes(columns, plan.warp).astype(dtype),
+        np.zeros((len(offset), plan.warp.ramps), dtype),
         np.eye(len(offset), width, dtype=dtype),
     )
     if width == len(offset):
@@ -94,24 +96,24 @@ def _robust_spread(columns: Array) -> Array:
     count = sizes.shape[1]
     typical = sizes[np.arange(len(sizes)), count - 1 - np.count_nonzero(sizes, axis=1) // 4]
     unit = np.where(typical > 0, typical, 1.0)[:, None]
-    return typical * np.clip(columns / unit, -T["clip"], T["clip"]).std(axis=1)
+    return typical * np.clip(columns / unit, -_OUTLYING, _OUTLYING).std(axis=1)
 
 
-def _warp_shapes(columns: Array, ramps: int) -> Array:
+def _warp_shapes(columns: Array, style: WarpStyle) -> Array:
     """Rows of (softness, gain, shift, a0, b0, a1, b1, ...) from sorted, scaled columns."""
-    softness = np.full(len(columns), 1 / T["tail"])
+    softness = np.full(len(columns), 1 / style.tail)
     np.clip(columns, -1e15, 1e15, out=columns)
     columns /= np.sqrt(1 + (softness[:, None] * columns) ** 2)
     # Dividing by the deviation alone would inflate one-hot columns and rarely lit pixels.
-    spread = np.maximum(columns.std(axis=1), T["floor"] * (columns[:, -1] - columns[:, 0]))
+    spread = np.maximum(columns.std(axis=1), style.floor * (columns[:, -1] - columns[:, 0]))
     gain = 1 / np.where(spread > 0, spread, 1.0)
     shift = -columns.mean(axis=1) * gain
 
     # Ramp r rises between knots r and r + 2, so neighbours overlap and their slopes blend.
-    places = np.linspace(0, columns.shape[1] - 1, ramps + 2).round().astype(np.intp)
+    places = np.linspace(0, columns.shape[1] - 1, style.ramps + 2).round().astype(np.intp)
     knots = columns[:, places] * gain[:, None] + shift[:, None]
-    even = np.linspace(knots[:, 0], knots[:, -1], ramps + 2, axis=1)
-    knots += T["even"] * (even - knots)
+    even = np.linspace(knots[:, 0], knots[:, -1], style.ramps + 2, axis=1)
+    knots += _EVENNESS * (even - knots)
     half_width = (knots[:, 2:] - knots[:, :-2]) / 2
     a = np.divide(1, half_width, out=np.zeros_like(half_width), where=half_width > 0)
     b = -a * (knots[:, :-2] + half_width)

@@ -1,11 +1,29 @@
 """An estimator's options once every "auto" is settled."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._kernels.arguments import Array
+
+
+class WarpStyle(NamedTuple):
+    ramps: int
+    tail: float  # a feature saturates this many deviations from its median
+    floor: float  # its scale is at least this share of its range
+
+
+class Regulation(NamedTuple):
+    """How Adam holds back on noisy data, and lets go on clean data.
+
+    The decay is multiplied by ``(10 * loss / loss of a constant model) ** power``, which follows
+    each epoch's loss until the share `until` of the epochs, before overfitting has lowered it.
+    """
+
+    power: float = 0.0
+    until: float = 0.0
+    smoothing: float = 0.0  # the share of each label that is spread over the classes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +42,9 @@ class Plan:
     validation_fraction: float | None  # None: no early stopping
     verbose: bool
     scheduled: bool = False  # warm up, then decay to 0
+    regulation: Regulation = field(default_factory=Regulation)
+    class_shares: Array | None = None
+    recent_loss: float | None = None  # of the model that training goes on from
     shuffle: bool = True
     betas: tuple[float, float] = (0.9, 0.99)
     epsilon: float = 1e-6
@@ -37,10 +58,10 @@ class RBFPlan(Plan):
     beta: Array | None  # a matrix that broadcasts to (units, mapped features)
     widths: str
     mapped_features: int
-    ramps: int
+    warp: WarpStyle
+    reach: float
     learn_centers: bool
     learn_widths: bool
     normalize: bool
     ridge: float | None  # None: by cross-validation
-    jitter: float = 0.0
     rates: dict[str, tuple[float, float]] = field(default_factory=dict)  # rate factor, decay

@@ -13,7 +13,6 @@ from .input_map import InputMap
 from .net import Net, Part
 
 _DESCRIBING_ROWS = 2048
-_NOISE_TABLE = np.random.default_rng(0).standard_normal(4096)
 
 
 class RBFModel(NamedTuple):
@@ -45,10 +44,10 @@ class RBFNet(Net):
             if not (plan.learn_centers and projects):
                 anchors = input_map.apply(model.centers, dtype, depth=int(plan.learn_centers))
                 offsets = offsets - input_map.apply(model.centers, dtype)
-        rate, decay = rates["centers"]
+        rate = rates["centers"][0]
         if input_map.mix is None:  # the steps must suit the units of X
             rate *= float(np.sqrt(self.mapped_centers.var(axis=0).mean())) or 1.0
-        parts["centers"] = Part(offsets, plan.learn_centers, rate, decay * (anchors is not None))
+        parts["centers"] = Part(offsets, plan.learn_centers, rate)
 
         log_beta = np.log(model.beta, dtype=np.float64)
         by_unit = log_beta.mean(axis=1)
@@ -71,15 +70,13 @@ class RBFNet(Net):
         radial = engine.Radial(
             self.mapped_centers, self.beta, self["weights"], self["bias"], plan.normalize
         )
-        layers, links = [], []
+        layers: list[Any] = []
+        links: list[Any] = []
         if plan.learn_widths:
             links.append(engine.LogWidths(radial, self.beta, self.places["unit"].start))
         if input_map.mix is not None:
             shapes = np.ascontiguousarray(input_map.warp_shapes, plan.dtype)
             layers.append(engine.Warp(self["warp"], shapes))
-            if plan.jitter:
-                deviation = (plan.jitter * (input_map.scale > 0)).astype(plan.dtype)
-                layers.append(engine.Jitter(deviation, _NOISE_TABLE.astype(plan.dtype)))
             layers.append(engine.Dense(self.mix))
             links.append(
                 engine.ScaledMix(layers[-1], self.mix, self.mix.copy(), self.places["scales"].start)
@@ -150,7 +147,7 @@ def typical_inputs(model: RBFModel, sample: Data) -> Array:
         X = some[rows]
         response = unit_values(model, X, False, dtype)
         totals += response.sum(axis=0, dtype=np.float64)
-        sums += response.T @ ((X - origin) * scale).astype(dtype)
+        sums += response.T @ np.clip((X - origin) * scale, -1e30, 1e30).astype(dtype)
     return (sums / scale + 1e-30 * (model.centers - origin)) / totals[:, None] + origin
 
 

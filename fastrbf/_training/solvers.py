@@ -5,13 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
+from scipy.special import entr
 
 from .._kernels.arguments import Array
 from .data import Data
-from .defaults import T
 from .monitor import Monitor
 from .net import Net
+from .plan import Plan
 
+_WARM_UP = 0.08
 _GROUP = np.dtype(
     [("start", np.intp), ("stop", np.intp), ("rate", "f8"), ("decay", "f8"), ("l2", "f8")],
     align=True,
@@ -100,31 +102,42 @@ def _adam(
     batch_size = min(plan.batch_size, data.n_rows)
     # As in scikit-learn, a batch's penalty is divided by the batch's weight.
     batch_weight = batch_size * data.total_weight / data.n_rows
-    groups = [
-        (
-            net.places[name].start,
-            net.places[name].stop,
-            part.rate,
-            part.decay,
-            part.l2 / batch_weight,
-        )
-        for name, part in net.parts.items()
-        if part.trained
-    ]
+    groups = _groups(net, batch_weight)
+    decays, loss = groups["decay"].copy(), plan.recent_loss
     adam = net.engine.Adam(
-        net.network, net.flat, mean, square, np.array(groups, _GROUP), steps, plan.betas,
-        plan.epsilon,
-    )  # fmt: skip
+        net.network, net.flat, mean, square, groups, steps, plan.betas, plan.epsilon
+    )
     rates = np.full(batches, plan.learning_rate, np.float64)
     progress = (np.arange(batches) + 0.5) / (batches * plan.max_iter)
     for epoch in range(plan.max_iter):
         if plan.scheduled:
             rates = plan.learning_rate * _schedule(progress + epoch / plan.max_iter)
+        if epoch <= plan.regulation.until * plan.max_iter + 1:
+            groups["decay"] = decays * _decay_factor(plan, data, loss)
         loss = data.adam_epoch(net, adam, batch_size, rates, rng if plan.shuffle else None)
         if monitor.should_stop(loss + net.penalty(batch_weight)):
             break
     return AdamState(mean, square, adam.steps)
 
 
+def _groups(net: Net, batch_weight: float) -> Array:
+    """The table from which the core reads how to update each run of parameters."""
+    rows = [
+        (place.start, place.stop, part.rate, part.decay, part.l2 / batch_weight)
+        for part, place in zip(net.parts.values(), net.places.values(), strict=True)
+        if part.trained
+    ]
+    return np.array(rows, _GROUP)
+
+
 def _schedule(progress: Array) -> Array:
-    return np.minimum(progress / T["warm"], ((1 - progress) / (1 - T["warm"])) ** T["end"])
+    return np.minimum(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+
+
+def _decay_factor(plan: Plan, data: Data, loss: float | None) -> float:
+    """See `Regulation`."""
+    if loss is None or not plan.regulation.power:
+        return 1.0
+    shares = plan.class_shares
+    constant_loss = data.n_outputs / 2 if shares is None else float(entr(shares).sum())
+    return float(min((10 * loss / max(constant_loss, 1e-12)) ** plan.regulation.power, 6))

@@ -6,7 +6,6 @@ from .._kernels.arguments import Array
 from .._kernels.functions import grid_centers
 from . import centers as placement
 from .data import Data, extremes
-from .defaults import T
 from .greedy import select_greedily
 from .input_map import fixed_map, learned_map
 from .plan import RBFPlan
@@ -15,7 +14,7 @@ from .rbf import RBFModel
 
 def starting_model(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> RBFModel:
     if plan.input_map == "learned":
-        input_map = learned_map(data, sample, plan.ramps, plan.mapped_features, plan.dtype, rng)
+        input_map = learned_map(data, sample, plan, rng)
     else:
         input_map = fixed_map(plan.input_map, data, plan.dtype)
     mapped_rows = input_map.apply(sample.X, plan.dtype)
@@ -23,10 +22,8 @@ def starting_model(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Gener
     mapped_centers = input_map.apply(centers, plan.dtype)
     beta = plan.beta
     if beta is None:
-        beta = (
-            T["beta"]
-            * placement.starting_beta(mapped_centers, mapped_rows, sample.weights)[:, None]
-        )
+        beta = placement.starting_beta(mapped_centers, mapped_rows, sample.weights, plan.reach)
+        beta = beta[:, None]
         if plan.widths == "shared":
             beta = np.median(beta, keepdims=True)
     shape = (len(centers), mapped_centers.shape[1] if plan.widths == "feature" else 1)
@@ -55,7 +52,7 @@ def _place(
     if plan.centers == "greedy":
         # Selection needs one width for all candidates.
         if plan.beta is None:
-            beta = np.median(placement.starting_beta(mapped[rows], mapped, sample.weights))
+            beta = np.median(placement.starting_beta(mapped[rows], mapped, sample.weights, plan.reach))
         else:
             beta = np.median(plan.beta, axis=0, keepdims=True)
         rows = select_greedily(

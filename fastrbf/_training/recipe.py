@@ -1,0 +1,109 @@
+"""The default model's constants, and how they follow the size of the data.
+
+They were tuned on public tabular data sets; docs/benchmarks.md gives the method.
+"""
+
+import math
+from typing import NamedTuple
+
+from .plan import Regulation, WarpStyle
+
+MOST_MAPPED_FEATURES = 128
+STREAM_ROWS = 10_000  # how long a stream is taken to be
+_USUAL_ROWS, _USUAL_FEATURES = 4500, 16  # the size at which the constants below apply as they are
+
+
+class Recipe(NamedTuple):
+    units: float
+    visits: float  # rows times epochs
+    rate: float
+    decay: float
+    reach: float  # a unit starts wide enough to reach this share of the centres
+    warp: WarpStyle
+    regulation: Regulation
+    parts: dict[str, tuple[float, float]]  # factors on the rate and on the decay
+
+
+CLASSIFICATION = Recipe(
+    units=280,
+    visits=160_000,
+    rate=0.07,
+    decay=0.075,
+    reach=0.05,
+    warp=WarpStyle(ramps=16, tail=4.0, floor=0.25),
+    regulation=Regulation(power=1.1, until=0.25, smoothing=0.012),
+    parts={
+        "warp": (0.095, 1.6),
+        "mix": (0.6, 1.5),
+        "scales": (0.75, 0),
+        "centers": (0.8, 0),
+        "stretch": (1.25, 1.7),
+        "widths": (0.85, 0),
+        "weights": (3.5, 1.6),
+        "bias": (3.5, 0),
+    },
+)
+
+# Fast-moving per-feature widths let a unit ignore most features, much as a tree's leaf does.
+REGRESSION = Recipe(
+    units=368,
+    visits=160_000,
+    rate=0.056,
+    decay=0.15,
+    reach=0.1,
+    warp=WarpStyle(ramps=16, tail=9.0, floor=0.1),
+    regulation=Regulation(power=0.67, until=0.67),
+    parts={
+        "warp": (0.03, 0.9),
+        "mix": (0.35, 0.6),
+        "scales": (0.75, 0),
+        "centers": (0.75, 0),
+        "stretch": (9.0, 1.0),
+        "widths": (1.35, 0),
+        "weights": (0.36, 1.5),
+        "bias": (0.36, 0),
+    },
+)
+X = dict(proj=0.02, dexp=-0.37, dexp_r=-0.1, wide=1.0, sd=0.25, sexp=0.65, s_a=100, s_floor=0.1, s_rate=0.6)
+
+
+def recipe_for(rows: int, features: int, n_classes: int) -> Recipe:
+    """The recipe at this size; `n_classes` is 0 for regression."""
+    base = CLASSIFICATION if n_classes else REGRESSION
+    size = rows / _USUAL_ROWS
+    breadth = min(features, MOST_MAPPED_FEATURES) / _USUAL_FEATURES
+    projects = features > MOST_MAPPED_FEATURES
+    # The units level off, so that an epoch's time stays in proportion to its rows.
+    units = base.units * (2.8 * size / (size + 1.8)) ** 0.3 * breadth**-0.1
+    if n_classes:
+        units = max(units * (n_classes / 4) ** 0.25, 2 * n_classes)
+    mix_rate, mix_decay = base.parts["mix"]
+    return base._replace(
+        units=16 * math.ceil(units / 16),
+        visits=base.visits * size ** X["sexp"] * breadth ** -X["sd"] * (X["wide"] if projects else 1),
+        decay=base.decay * max(size, 0.05) ** (X["dexp"] if n_classes else X["dexp_r"]),
+        warp=base.warp._replace(ramps=0) if projects else base.warp,
+        regulation=base.regulation._replace(smoothing=base.regulation.smoothing / max(size, 1) ** 0.5),
+        parts=base.parts | {"mix": (X["proj"] if projects else mix_rate / math.sqrt(features), mix_decay)},
+    )
+
+
+def batch_size_for(rows: int) -> int:
+    """A power of two, which fills the core's tiles."""
+    return int(2 ** max(round(7 + 0.2 * math.log2(rows / _USUAL_ROWS)), 6))
+
+
+def epochs_for(recipe: Recipe, rows: int, batch_size: int) -> int:
+    """Enough for the recipe's visits, and for 300 steps."""
+    return max(round(recipe.visits / rows), math.ceil(300 / math.ceil(rows / batch_size)), 3)
+
+
+def sample_size(n_centers: int, n_features: int) -> int:
+    """How many rows the starting point is taken from."""
+    return max(min(6000, max(4_000_000 // n_features, 1000)), 2 * n_centers)
+
+
+def stream_factor(rows: int, steps: int) -> float:
+    """On the rate of one `partial_fit`: it falls as the stream goes on, but not to 0."""
+    settled = max(math.sqrt(X["s_a"] / (X["s_a"] + steps)), X["s_floor"])
+    return X["s_rate"] * settled * math.sqrt(min(rows / 128, 1))
