@@ -41,9 +41,6 @@ class Engine:
             self, weights: _Array, bias: _Array | None = None, activation: str = "identity"
         ) -> None: ...
 
-    class Jitter(Layer):
-        def __init__(self, deviation: _Array, table: _Array) -> None: ...
-
     class Warp(Layer):
         def __init__(self, heights: _Array, shapes: _Array) -> None: ...
 
@@ -87,6 +84,7 @@ class Engine:
             weight_scale: float = 1,
             offset: _Array | None = None,
             scale: _Array | None = None,
+            smoothing: _Array | None = None,
         ) -> None: ...
 
     class Network:
