@@ -13,84 +13,114 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
-from setuptools.errors import CompileError, LinkError
+from setuptools.errors import CompileError, LinkError, PlatformError
 
 CORE = "fastrbf/_core"
 CHECKED, NO_OPENMP, ONE_LANE = (
     os.environ.get(f"FASTRBF_{name}") == "1" for name in ("CHECKED", "NO_OPENMP", "ONE_LANE")
 )
+# One wheel for Python 3.11 and later, or (if False) one for each version.
+ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
-ISA_FLAGS = {"baseline": []}
-if sysconfig.get_platform().endswith("x86_64"):
-    ISA_FLAGS["avx2"] = ["-mavx2", "-mfma"]
-    ISA_FLAGS["avx512"] = ["-mavx512f", "-mavx512dq", "-mfma"]
-
+X86_ISAS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mavx512dq", "-mfma"]}
 # No -ffast-math: it breaks NaN, and can turn subnormal numbers off for the whole process.
-FLAGS = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-wrapv", "-g" if CHECKED else "-g0"]
+FLAGS = ["-ffp-contract=fast", "-fno-math-errno", "-fno-wrapv"]
+FLAGS += ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
+if ONE_LANE:
+    # GCC would vectorise some sums and not others, and they would round differently.
+    FLAGS.append("-fno-tree-vectorize")
 MACROS = [
     ("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION"),
     # The register tiles are fast only once their constant arguments are folded in.
     ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
     *([("FASTRBF_ONE_LANE", "1")] if ONE_LANE else []),
+    *([("Py_LIMITED_API", "0x030B0000")] if ABI3 else []),
 ]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": CHECKED,
+    "initializedcheck": CHECKED,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+}
+
+GNU_PROBE = "typedef float v __attribute__((vector_size(16)));\n"
+X86_PROBE = "#ifndef __x86_64__\n#error baseline only\n#endif\n"
+OPENMP_PROBE = "#include <omp.h>\nint probe(void) { return omp_pause_soft; }"
 
 
 def module(name: str, source: str, flags: list[str]) -> Extension:
-    extension = Extension(
+    return Extension(
         f"fastrbf._core.{name}",
         [f"{CORE}/{source}"],
         include_dirs=[CORE, numpy.get_include()],
         define_macros=MACROS,
         extra_compile_args=FLAGS + flags,
-        depends=[str(header) for header in Path(CORE).glob("*.h")],
+        py_limited_api=ABI3,
     )
-    (compiled,) = cythonize(
-        extension,
-        build_dir=f"build/{'checked' if CHECKED else 'cython'}/{name}",
-        compiler_directives={
-            "language_level": 3,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "wraparound": False,
-            "cdivision": True,
-            "auto_pickle": False,
-        },
-    )
-    return compiled
+
+
+def engines(isa: str, flags: list[str]) -> list[Extension]:
+    return [
+        module(f"{isa}_float{bits}", "engine.pyx", [*flags, f"-DREAL_BITS={bits}"])
+        for bits in (32, 64)
+    ]
+
+
+PORTABLE = [module(name, f"{name}.pyx", []) for name in ("cpu", "arrays")] + engines("baseline", [])
+X86_ONLY = [engine for isa, flags in X86_ISAS.items() for engine in engines(isa, flags)]
 
 
 class BuildCore(build_ext):
-    """Builds in parallel, and with OpenMP if the compiler has it."""
+    """Builds in parallel: for the compiler's target, and with OpenMP if the compiler has it."""
 
     def build_extensions(self) -> None:
-        if not NO_OPENMP and self.has_openmp():
-            for extension in self.extensions:
-                extension.extra_compile_args.append("-fopenmp")
-                extension.extra_link_args = ["-fopenmp"]
+        if not self.can_build(GNU_PROBE, []):
+            raise PlatformError("fastrbf needs a working GCC or Clang; set CC to choose one")
+        if self.can_build(X86_PROBE, []):
+            self.compiler.define_macro("FASTRBF_X86_ISAS")
+        else:
+            self.extensions = PORTABLE
+        openmp = [] if NO_OPENMP else ["-fopenmp"]
+        if openmp and not self.can_build(OPENMP_PROBE, openmp):
+            self.warn("the compiler has no OpenMP 5: fastrbf will run on one thread")
+            openmp = []
+        for extension in self.extensions:
+            folder = str(Path(self.build_temp, extension.name))
+            (translated,) = cythonize(
+                extension, build_dir=folder, compiler_directives=DIRECTIVES, force=True
+            )
+            extension.sources = translated.sources
+            extension.extra_compile_args += openmp
+            extension.extra_link_args += openmp
         self.parallel = os.cpu_count()
         super().build_extensions()
 
-    def has_openmp(self) -> bool:
+    def can_build(self, program: str, flags: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
-            probe.write_text(
-                "#include <omp.h>\nint main(void) { return omp_pause_resource_all(omp_pause_soft); }"
-            )
+            probe.write_text(program)
             try:
-                objects = self.compiler.compile([str(probe)], folder, extra_postargs=["-fopenmp"])
-                self.compiler.link_executable(objects, "probe", folder, extra_postargs=["-fopenmp"])
+                objects = self.compiler.compile([str(probe)], folder, extra_postargs=flags)
+                self.compiler.link_shared_object(objects, "probe.so", folder, extra_postargs=flags)
             except (CompileError, LinkError):
-                self.warn("the compiler has no OpenMP 5: fastrbf will run on one thread")
                 return False
         return True
 
+    def copy_extensions_to_source(self) -> None:
+        # Python would prefer an earlier build with its own version's tag to a new abi3 one.
+        for earlier in Path(CORE).glob("*.so"):
+            earlier.unlink()
+        super().copy_extensions_to_source()
+
 
 setup(
-    ext_modules=[module(name, f"{name}.pyx", []) for name in ("cpu", "arrays")]
-    + [
-        module(f"{isa}_float{bits}", "engine.pyx", [*flags, f"-DREAL_BITS={bits}"])
-        for isa, flags in ISA_FLAGS.items()
-        for bits in (32, 64)
-    ],
+    ext_modules=PORTABLE + X86_ONLY,
     cmdclass={"build_ext": BuildCore},
+    options={
+        # Time stamps don't show a change of switch or compiler, so nothing is reused.
+        "build": {"force": True, "build_base": "build/abi3" if ABI3 else "build/native"},
+        "bdist_wheel": {"py_limited_api": "cp311" if ABI3 else False},
+    },
 )

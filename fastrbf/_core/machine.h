@@ -19,14 +19,19 @@ static inline int omp_get_max_threads(void) { return 1; }
 static inline int omp_get_num_procs(void) { return 1; }
 #endif
 
-#if defined(__x86_64__) && defined(__GNUC__)
+/* Not __x86_64__: a universal build for macOS has an x86 half, but only baseline engines. */
+#ifdef FASTRBF_X86_ISAS
 #define CPU_HAS(feature) __builtin_cpu_supports(feature)
+#else
+#define CPU_HAS(feature) 0
+#endif
+
+#ifdef __x86_64__
 #define FLUSH_TO_ZERO 0x8000
 static inline uint64_t float_mode(void) { return __builtin_ia32_stmxcsr(); }
 static inline void set_float_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((unsigned)mode); }
 #else
 /* Arm cores compute subnormal numbers at full speed. */
-#define CPU_HAS(feature) 0
 #define FLUSH_TO_ZERO 0
 static inline uint64_t float_mode(void) { return 0; }
 static inline void set_float_mode(uint64_t mode) {}
@@ -37,8 +42,6 @@ static inline int cpu_has_avx512(void) { return CPU_HAS("avx512f") && CPU_HAS("a
 
 #if defined(__clang__)
 #define COMPILER "clang " __clang_version__
-#elif defined(__GNUC__)
-#define COMPILER "gcc " __VERSION__
 #else
-#define COMPILER "other"
+#define COMPILER "gcc " __VERSION__
 #endif
