@@ -1,0 +1,1 @@
+"""Training on rows that stay where Dask keeps them."""

@@ -1,0 +1,65 @@
+"""The course of a fit on a cluster."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from .._estimators.options import generator
+from .._kernels.functions import grid_centers
+from .._training.plan import Plan, RBFPlan
+from .._training.rbf import RBFNet
+from .._training.recipe import sample_size
+from .data import ClusterData
+from .lstsq import fit_output_layer
+
+
+class _Pace(NamedTuple):
+    rounds: int  # in all of max_iter: automatic batches grow to keep within it
+    steps_per_round: int  # at most: the further the parameters move, the less the sample can tell
+
+
+_LEAST_ROUNDS = 100
+_RBF_PACE = _Pace(300, 12)
+_MLP_PACE = _Pace(1600, 48)  # its steps are short, and it mostly stops long before max_iter
+
+
+def train(estimator: Any, data: ClusterData) -> None:
+    """What the estimator's `_fit` does with rows in memory."""
+    plan = estimator._plan(data)
+    size = sample_size(getattr(plan, "n_centers", 0), data.X.shape[1])
+    if data.n_rows <= size:  # the sample would be every row
+        estimator._fit(data.sample(size, generator(0)))
+        return
+    rng, estimator._stream = generator(estimator.random_state), None
+    if isinstance(centers := getattr(plan, "centers", None), str) and centers == "grid":
+        plan = replace(plan, centers=grid_centers(data.extremes, plan.n_centers))
+    if plan.solver == "lstsq":
+        sample = estimator._sample(data, plan, rng)
+        start = estimator._start(data, sample, plan, rng)
+        net = RBFNet(fit_output_layer(start, data, sample, plan, rng), plan)
+        estimator._adam = estimator.validation_loss_curve_ = None
+        estimator._publish(net, sample)
+        estimator._record(plan, [*getattr(estimator, "loss_curve_", []), data.mean_loss(net)])
+        if estimator.callback is not None:
+            estimator.callback(estimator)
+        return
+    if plan.solver == "adam":
+        pace = _RBF_PACE if isinstance(plan, RBFPlan) else _MLP_PACE
+        rounds = math.ceil(pace.rounds / plan.max_iter)
+        if estimator.batch_size == "auto":
+            plan = _with_batch(plan, math.ceil(data.n_rows / (rounds * pace.steps_per_round)))
+        least = math.ceil(data.n_rows / (plan.batch_size * pace.steps_per_round))
+        data.rounds_per_epoch = max(least, math.ceil(_LEAST_ROUNDS / plan.max_iter))
+    estimator._train(data, plan, rng)
+
+
+def _with_batch(plan: Plan, least: int) -> Plan:
+    """Fewer, larger batches, under about the same regularisation."""
+    growth = least / plan.batch_size
+    if growth <= 1:
+        return plan
+    if isinstance(plan, RBFPlan):
+        rates = {name: (rate, decay * growth**0.5) for name, (rate, decay) in plan.rates.items()}
+        return replace(plan, batch_size=least, rates=rates)
+    # The penalty is divided by the batch's weight.
+    return replace(plan, batch_size=least, l2=plan.l2 * growth)

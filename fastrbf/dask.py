@@ -1,0 +1,123 @@
+"""Fitting and predicting on Dask arrays and DataFrames. The rows stay on the workers."""
+
+import copy
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+try:
+    import dask
+    import dask.array as da
+except ModuleNotFoundError as error:
+    raise ImportError("fastrbf.dask needs Dask: pip install 'fastrbf[dask]'") from error
+
+from ._cluster.data import ClusterData
+from ._cluster.fitting import train
+from ._cluster.inputs import checked_chunks, example_rows, whole_rows
+from ._estimators.base import Predictor
+from ._estimators.trained import Trained
+from ._kernels.arguments import Array
+
+__all__ = ["fit", "predict", "predict_proba"]
+
+_Model = TypeVar("_Model", bound=Trained)
+
+
+def fit(est: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
+    """Fit an estimator on Dask's current scheduler. If that fails, the earlier fit stays whole.
+
+    The chunks are computed once, and held until the fit ends. Only parameters, gradients, column
+    statistics and a bounded sample for the start leave the workers.
+
+    Parameters
+    ----------
+    est : RBFClassifier, RBFRegressor, MLPClassifier or MLPRegressor
+        With any solver and options, except ``centers="all"``.
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+    y : Dask array, Series or DataFrame, or array-like, of shape (n_samples,) or (n_samples, k)
+        Matched to `X` by position, not by index.
+    sample_weight : Dask array or Series, or array-like, of shape (n_samples,), optional
+
+    Returns
+    -------
+    estimator
+        `est` itself, as an ordinary fitted estimator.
+    """
+    if not isinstance(est, Trained):
+        raise TypeError(
+            f"est is a {type(est).__name__}; it must be an RBFClassifier, RBFRegressor, "
+            "MLPClassifier or MLPRegressor. Fit other estimators on a sample in memory."
+        )
+    afresh = not est._continues()
+    with est._fitting(afresh=afresh):
+        if afresh and isinstance(centers := getattr(est, "centers", ""), str) and centers == "all":
+            raise ValueError(
+                "centers='all' would bring every row into the model; on Dask, use 'kmeans', "
+                "'random', 'greedy', 'grid' or an array"
+            )
+        chunks = checked_chunks(est, whole_rows(X), y, sample_weight, reset=afresh)
+        train(est, ClusterData(chunks, "every row has a weight of zero"))
+    return est
+
+
+def predict(est: Predictor, X: Any) -> da.Array:
+    """Predict lazily, chunk by chunk.
+
+    Parameters
+    ----------
+    est : fitted fastrbf classifier or regressor
+        It is copied, so later changes don't reach the result.
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+
+    Returns
+    -------
+    Dask array of shape (n_samples,) or (n_samples, n_outputs)
+        Chunked like the rows of `X`.
+    """
+    return _by_chunk(est, "predict", X)
+
+
+def predict_proba(est: Predictor, X: Any) -> da.Array:
+    """The probability of each class, lazily, in the order of ``est.classes_``.
+
+    Parameters
+    ----------
+    est : fitted fastrbf classifier
+    X : Dask array or DataFrame of shape (n_samples, n_features)
+
+    Returns
+    -------
+    float64 Dask array of shape (n_samples, n_classes)
+    """
+    return _by_chunk(est, "predict_proba", X)
+
+
+def _by_chunk(est: Predictor, method: str, X: Any) -> da.Array:
+    if not isinstance(est, Predictor) or not hasattr(est, method):
+        raise TypeError(
+            f"est is a {type(est).__name__}; it must be a fastrbf estimator that has {method}"
+        )
+    check_is_fitted(est)
+    X = whole_rows(X)
+    empty = getattr(est, method)(example_rows(X, 1))[:0]  # wrong columns fail now, not later
+    model = copy.copy(est)
+    model.__dict__.pop("callback", None)  # it need not be picklable
+    shared = dask.delayed(copy.deepcopy(model), traverse=False)
+    if isinstance(X, da.Array):
+        pieces, sizes = X.to_delayed().ravel(), X.chunks[0]
+    else:
+        pieces = X.to_delayed()
+        sizes = (np.nan,) * len(pieces)
+    result = da.concatenate([
+        da.from_delayed(
+            dask.delayed(_apply)(shared, method, piece, empty), (size, *empty.shape[1:]), meta=empty
+        )
+        for piece, size in zip(pieces, sizes, strict=True)
+    ])  # fmt: skip
+    # Concatenation drops empty chunks.
+    return result.rechunk({0: sizes}) if 0 in sizes and not np.isnan(sum(sizes)) else result
+
+
+def _apply(model: Predictor, method: str, rows: Any, empty: Array) -> Array:
+    return getattr(model, method)(rows) if len(rows) else empty
