@@ -3,6 +3,7 @@
 cdef struct Group:  # a run of parameters that are trained alike
     idx start
     idx stop
+    idx units  # if it has an equal part for each of the last layer's units; else 0
     double rate  # times the step's rate
     double decay  # decoupled: p -= (the step's rate) * decay * p
     double l2  # coupled: gradient += l2 * p
@@ -36,11 +37,11 @@ cdef struct Epoch:
 
 
 cdef inline void update_vector(
-    const Epoch* job, Update u, const Workspace* spaces, int threads, idx at, int lanes,
+    const Epoch* job, Update u, const Workspace* spaces, Span holders, idx at, int lanes,
 ) noexcept nogil:
     cdef vec value = load_first(job.flat + at, lanes), g = splat(u.l2) * value
-    cdef int member
-    for member in range(threads):
+    cdef idx member
+    for member in range(holders.start, holders.stop):
         g += load_first(spaces[member].gradient + at, lanes)
     cdef vec mean = g + splat(u.beta_1) * (load_first(job.mean + at, lanes) - g)
     cdef vec square = g * g + splat(u.beta_2) * (load_first(job.square + at, lanes) - g * g)
@@ -59,20 +60,25 @@ cdef void update(Epoch job, idx step, Team team) noexcept nogil:
     cdef double correction = root / (1 - pow(job.beta_1, time))
     cdef Group group
     cdef Update u
-    cdef Span mine
-    cdef idx i
+    cdef Span mine, holders
+    cdef idx i, width
     for i in range(job.group_count):
         group = job.groups[i]
         u = Update(
             rate * group.rate * correction, job.epsilon * root, 1 - rate * group.decay, group.l2,
             job.beta_1, job.beta_2,
         )
-        mine = share(team, group.start, group.stop, 4 * LANES)
+        if group.units:
+            width = (group.stop - group.start) // group.units
+            mine = share(team, group.start, group.stop, width * LANES)
+            holders = (<Chain>job.sweep.chain).holders(team)
+        else:
+            mine, holders = share(team, group.start, group.stop, LANES), Span(0, team.size)
         while mine.start + LANES <= mine.stop:
-            update_vector(&job, u, spaces, team.size, mine.start, LANES)
+            update_vector(&job, u, spaces, holders, mine.start, LANES)
             mine.start += LANES
         if mine.start < mine.stop:
-            update_vector(&job, u, spaces, team.size, mine.start, mine.stop - mine.start)
+            update_vector(&job, u, spaces, holders, mine.start, mine.stop - mine.start)
 
 
 cdef void apply_gradient(const Epoch* job, idx step, Team team) noexcept nogil:
@@ -82,7 +88,9 @@ cdef void apply_gradient(const Epoch* job, idx step, Team team) noexcept nogil:
     wait_for(team)
     if (<Network>job.network).link_count:
         (<Network>job.network).prepare_links(job.flat, <Chain>job.sweep.chain, team)
-        wait_for(team)
+        # By units, a member reads no widths or centres but those that it has just made.
+        if not ((<Chain>job.sweep.chain).by_units and (<Network>job.network).anchored):
+            wait_for(team)
 
 
 cdef void step_task(void* raw, Team team) noexcept nogil:
@@ -96,6 +104,7 @@ cdef void epoch_task(void* raw, Team team) noexcept nogil:
     cdef double loss = space.loss
     cdef idx step, count
     cdef Span rows
+    (<Chain>sweep.chain).join(team)
     for step in range(job.steps.start, job.steps.stop):
         rows = Span(step * job.batch_size, min((step + 1) * job.batch_size, job.rows))
         count = rows.stop - rows.start
@@ -124,7 +133,11 @@ cdef class Adam:
         cdef idx i, size = network.parameter_count
         require(groups.shape[0] > 0, "there is nothing to train")
         for i in range(groups.shape[0]):
-            require(0 <= groups[i].start <= groups[i].stop <= size, "a group is out of range")
+            require(
+                0 <= groups[i].start and groups[i].stop <= size
+                and 0 <= groups[i].units <= groups[i].stop - groups[i].start,
+                "a group is out of range",
+            )
         self.network, self.arrays, self.groups = network, (flat, mean, square), groups
         self.job.network = <void*>network
         self.job.flat, self.job.mean = result_data(flat, size, 1), result_data(mean, size, 1)
@@ -136,6 +149,17 @@ cdef class Adam:
     @property
     def steps(self):
         return self.job.steps_before
+
+    cdef Chain chain(self, idx vectors, double work):
+        """Threads that divide the units pass few numbers between them, but repeat the other layers.
+
+        They stay awake from step to step, so less work than usual is worth sharing.
+        """
+        cdef Layer last = self.network.layers[len(self.network.layers) - 1]
+        cdef int threads = threads_for(2 * work, last.divisible_units() // CHUNK)
+        if threads > 1 and 4 * threads * (self.network.work - last.work) < last.work:
+            return self.network.chain(vectors * LANES, threads, True, NULL, True)
+        return self.network.chain(vectors * LANES, threads_for(2 * work, vectors // 2), True, NULL)
 
     def step(self, cnp.ndarray gradient not None, double rate):
         """One update from a gradient that `Network.evaluate` gave elsewhere."""
@@ -166,12 +190,9 @@ cdef class Adam:
         job.sweep.x.count = job.sweep.y.count = job.sweep.weights.count = job.rows
         job.sweep.backward, job.rates = True, &rates[0]
 
-        # The threads stay awake from step to step, so less work is worth sharing.
         cdef idx vectors = ceil_div(min(batch_size, job.rows), LANES)
         cdef double work = 2.5 * self.network.work * vectors
-        cdef Chain chain = self.network.chain(
-            vectors * LANES, threads_for(2 * work, vectors // 2), True, NULL
-        )
+        cdef Chain chain = self.chain(vectors, work)
         job.sweep.chain = <void*>chain
         cdef idx slab = slab_length(work + EXP_WORK * self.network.parameter_count / LANES, 1, 1)
         job.steps.stop = 0
@@ -179,4 +200,4 @@ cdef class Adam:
             job.steps = Span(job.steps.stop, min(job.steps.stop + slab, rates.shape[0]))
             run_slab(epoch_task, &job, chain.threads)
         self.job.steps_before += rates.shape[0]
-        return sum([chain.spaces[i].loss for i in range(chain.threads)])
+        return sum([chain.spaces[i].loss for i in range(1 if chain.by_units else chain.threads)])

@@ -19,6 +19,7 @@ cdef struct Plan:
     bint training
     idx rows  # that are shared out at a time
     int threads  # that share the rows
+    bint by_units  # or rather, that all take every row, and divide the last layer's units
     int layer_threads  # that share a layer's units
     idx parameter_count
     real* gradient  # the first thread's, if the caller has a place for it
@@ -34,6 +35,7 @@ cdef class Chain:
     cdef Workspace* spaces
     cdef idx depth, rows, pitch
     cdef int threads
+    cdef bint by_units
 
     cdef inline idx width(self, idx boundary) noexcept nogil:
         if boundary == self.depth:
@@ -42,7 +44,7 @@ cdef class Chain:
 
     cdef int build(self, tuple layers, Plan plan) except -1:
         cdef idx i, widths = 1
-        self.depth, self.threads = len(layers), plan.threads
+        self.depth, self.threads, self.by_units = len(layers), plan.threads, plan.by_units
         cdef idx steps_each = self.depth + 2  # the spare one keeps threads off each other's lines
         self.bookkeeping = allocate(1, ceil_div(
             self.threads * (sizeof(Workspace) + steps_each * sizeof(Step))
@@ -54,10 +56,8 @@ cdef class Chain:
             self.layers[i] = <void*>layers[i]
             widths += (<Layer>self.layers[i]).inputs + (<Layer>self.layers[i]).outputs
 
-        cdef idx vectors = clamp(
-            min(BLOCK_BYTES // sizeof(vec) // widths, ceil_div(plan.rows, LANES * self.threads)),
-            1, BLOCK_VECTORS,
-        )
+        cdef idx vectors = ceil_div(plan.rows, LANES * (1 if self.by_units else self.threads))
+        vectors = clamp(min(BLOCK_BYTES // sizeof(vec) // widths, vectors), 1, BLOCK_VECTORS)
         self.rows, self.pitch = vectors * LANES, pitch_for(vectors)
         cdef idx given = plan.gradient != NULL
         if plan.training and self.threads > given:
@@ -74,9 +74,23 @@ cdef class Chain:
             self.lay_out(self.spaces + i, self.blocks.part(i), plan)
         return 0
 
+    cdef void join(self, Team team) noexcept nogil:
+        """Each member calls this before it sweeps by units."""
+        cdef Step* last = self.spaces[team.member].steps + self.depth - 1
+        if self.by_units:
+            last.partners, last.partner_stride = team, self.blocks.part_size
+
+    cdef inline Span holders(self, Team team) noexcept nogil:
+        """The members whose gradients have anything for this member's share of the units."""
+        return Span(team.member, team.member + 1) if self.by_units else Span(0, team.size)
+
+    cdef inline Span own_units(self, idx units, Team team) noexcept nogil:
+        """Those that a member's gradient has anything for."""
+        return share(team if self.by_units else ALONE, 0, units, LANES)
+
     cdef idx lay_out(self, Workspace* space, real* base, Plan plan) noexcept:
         """Point the steps into the memory at `base`; returns how much of it they take."""
-        cdef Step step = Step(0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 1)
+        cdef Step step = Step(0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 1, ALONE, 0)
         cdef idx i, used = 0
         step.threads = plan.layer_threads
         for i in range(self.depth + 1):
@@ -173,10 +187,13 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
 
 cdef void sweep_rows(const Sweep* job, Span rows, Team team) noexcept nogil:
     """The one row loop."""
-    cdef Span mine = share(team, rows.start, rows.stop, LANES)
+    cdef bint by_units = (<Chain>job.chain).by_units
+    cdef Span mine = share(ALONE if by_units else team, rows.start, rows.stop, LANES)
     cdef Workspace* space = (<Chain>job.chain).spaces + team.member
     cdef idx count
     while mine.start < mine.stop:
         count = min((<Chain>job.chain).rows, mine.stop - mine.start)
         sweep_block(job, space, mine.start, count)
         mine.start += count
+        if by_units and mine.start < mine.stop:
+            wait_for(team)  # for the partners to have read this block's sums

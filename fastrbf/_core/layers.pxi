@@ -11,6 +11,8 @@ cdef struct Step:
     real* scratch
     real* gradient  # this thread's sums, for this layer's parameters; NULL if only predicting
     int threads  # that the layer itself may use, when the rows are too few to share
+    Team partners  # that each take this same block through their own share of the units
+    idx partner_stride  # from one partner's scratch to the next
 
 
 cdef class Layer:
@@ -26,6 +28,10 @@ cdef class Layer:
     cdef idx pieces(self) noexcept nogil:
         """How many threads could share one block."""
         return 1
+
+    cdef idx divisible_units(self) noexcept nogil:
+        """How many units partners could divide among them, if any."""
+        return 0
 
     cdef void forward(self, const Step* step) noexcept nogil:
         pass

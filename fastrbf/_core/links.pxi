@@ -103,10 +103,11 @@ cdef class LogWidths(Link):
         cdef idx first, j, f, count, units = self.layer.units, width = self.layer.beta_columns
         cdef vec partials[CHUNK]
         cdef vec total, everything = splat(0)
-        for f in range(units * width):
+        cdef Span mine = chain.own_units(units, team)
+        for f in range(mine.start * width, mine.stop * width):
             by_u[f] *= beta[f]
-        for first from 0 <= first < units by CHUNK:
-            count = min(units - first, <idx>CHUNK)
+        for first from mine.start <= first < mine.stop by CHUNK:
+            count = min(mine.stop - first, <idx>CHUNK)
             for j in range(count):
                 total = splat(0)
                 for f from 0 <= f < width by LANES:
@@ -170,13 +171,15 @@ cdef class AnchoredCenters(Link):
         cdef Step* step = space.steps + self.layers.stop
         cdef idx f, count, d = self.layer.inputs
         cdef Rows total = real_rows(step.x, chain.rows, d)  # a linear layer's output is free
-        cdef int member
-        wait_for(team)  # for the others' gradients
+        cdef Span holders = chain.holders(team)
+        cdef idx member
+        if not chain.by_units:
+            wait_for(team)  # for the others' gradients
         while units.stop < mine.stop:
             units = Span(units.stop, min(units.stop + chain.rows, mine.stop))
             count = units.stop - units.start
             clear(step.x, count * d)
-            for member in range(team.size):
+            for member in range(holders.start, holders.stop):
                 add_to(
                     step.x,
                     chain.spaces[member].gradient + self.layer.first_parameter + units.start * d,

@@ -1,17 +1,14 @@
 /* What the core asks of the CPU and of OpenMP. */
+#include <sched.h>
 #include <stdint.h>
 
 #ifdef _OPENMP
 #include <omp.h>
 #define HAS_OPENMP 1
-static inline void barrier(void) {
-#pragma omp barrier
-}
 /* A forked child has none of the pool's threads, and libgomp would wait for them forever. */
 static inline void release_thread_pool(void) { omp_pause_resource_all(omp_pause_soft); }
 #else
 #define HAS_OPENMP 0
-static inline void barrier(void) {}
 static inline void release_thread_pool(void) {}
 static inline int omp_get_thread_num(void) { return 0; }
 static inline int omp_get_num_threads(void) { return 1; }
@@ -28,14 +25,30 @@ static inline int omp_get_num_procs(void) { return 1; }
 
 #ifdef __x86_64__
 #define FLUSH_TO_ZERO 0x8000
+static inline void relax(void) { __builtin_ia32_pause(); }
 static inline uint64_t float_mode(void) { return __builtin_ia32_stmxcsr(); }
 static inline void set_float_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((unsigned)mode); }
 #else
 /* Arm cores compute subnormal numbers at full speed. */
 #define FLUSH_TO_ZERO 0
+static inline void relax(void) { __asm__ volatile(""); }
 static inline uint64_t float_mode(void) { return 0; }
 static inline void set_float_mode(uint64_t mode) {}
 #endif
+
+/* Training passes a barrier every few microseconds. OpenMP's spins and then sleeps, which takes
+ * many times longer when two threads have to share a CPU; this one hands the CPU over. */
+typedef struct { int arrived, round; } __attribute__((aligned(64))) Barrier;
+
+static inline void pass_barrier(Barrier *barrier, int threads) {
+    int round = __atomic_load_n(&barrier->round, __ATOMIC_RELAXED);
+    if (__atomic_add_fetch(&barrier->arrived, 1, __ATOMIC_ACQ_REL) == threads) {
+        __atomic_store_n(&barrier->arrived, 0, __ATOMIC_RELAXED);
+        __atomic_store_n(&barrier->round, round + 1, __ATOMIC_RELEASE);
+    }
+    for (unsigned spins = 0; __atomic_load_n(&barrier->round, __ATOMIC_ACQUIRE) == round; spins++)
+        if (spins < 128) relax(); else sched_yield();
+}
 
 static inline int cpu_has_avx2(void) { return CPU_HAS("avx2") && CPU_HAS("fma"); }
 static inline int cpu_has_avx512(void) { return CPU_HAS("avx512f") && CPU_HAS("avx512dq"); }

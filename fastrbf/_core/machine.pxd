@@ -9,7 +9,10 @@ cdef extern from "machine.h" nogil:
     bint cpu_has_avx512()
     uint64_t float_mode()
     void set_float_mode(uint64_t mode)
-    void barrier()
+    ctypedef struct Barrier:
+        int arrived
+        int round
+    void pass_barrier(Barrier* barrier, int threads)
     void release_thread_pool()
     int omp_get_thread_num()
     int omp_get_num_threads()

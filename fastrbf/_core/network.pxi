@@ -93,6 +93,7 @@ cdef class Network:
     cdef tuple layers, links
     cdef void* link_pointers[MAX_LINKS]
     cdef idx link_count
+    cdef bint anchored  # its last link waits for the others by itself
     cdef cnp.ndarray offset, scale
     cdef readonly idx inputs, outputs, parameter_count
     cdef idx pieces
@@ -120,6 +121,7 @@ cdef class Network:
             self.parameter_count = max(self.parameter_count, link.reach)
             self.link_pointers[self.link_count] = <void*>link
             self.link_count += 1
+            self.anchored = isinstance(link, AnchoredCenters)
 
     cdef int start_sweep(self, Sweep* job, cnp.ndarray X, Targets targets) except -1:
         memset(job, 0, sizeof(Sweep))
@@ -141,10 +143,10 @@ cdef class Network:
                 job.smoothing = &targets.smoothing[0]
         return 0
 
-    cdef Chain chain(self, idx rows, int threads, bint training, real* gradient):
-        cdef Plan plan = Plan(training, rows, threads, 1, self.parameter_count, gradient)
+    cdef Chain chain(self, idx rows, int threads, bint training, real* gradient, bint by_units=False):
+        cdef Plan plan = Plan(training, rows, threads, by_units, 1, self.parameter_count, gradient)
         cdef idx vectors = max(ceil_div(rows, LANES), 1)
-        if vectors < threads:
+        if vectors < threads and not by_units:
             plan.threads, plan.layer_threads = 1, threads
         cdef Chain chain = Chain.__new__(Chain)
         chain.build(self.layers, plan)
@@ -216,11 +218,11 @@ cdef class Network:
         """Bring the layers' parameters up to date with the flat vector."""
         cdef const real* values = result_data(flat, self.parameter_count, 1)
         if self.links:
-            self.prepare_links(values, self.chain(INT_MAX, 1, False, NULL), Team(0, 1))
+            self.prepare_links(values, self.chain(INT_MAX, 1, False, NULL), ALONE)
 
     def pull_back(self, cnp.ndarray flat not None, cnp.ndarray gradient not None):
         """Turn the gradient from `evaluate` into the gradient by the flat vector."""
         cdef const real* values = result_data(flat, self.parameter_count, 1)
         cdef real* by_flat = result_data(gradient, self.parameter_count, 1)
         if self.links:
-            self.pull_back_links(values, self.chain(INT_MAX, 1, True, by_flat), Team(0, 1))
+            self.pull_back_links(values, self.chain(INT_MAX, 1, True, by_flat), ALONE)

@@ -70,6 +70,14 @@ cdef class Radial(Layer):
     cdef idx pieces(self) noexcept nogil:
         return max(ceil_div(self.units, SECTION), 1)
 
+    cdef idx divisible_units(self) noexcept nogil:
+        return self.units if self.units <= SECTION and not self.normalize else 0
+
+    cdef inline Span section_units(self, const Step* step, idx section) noexcept nogil:
+        return share(
+            step.partners, section * SECTION, min((section + 1) * SECTION, self.units), LANES
+        )
+
     cdef inline bint keeps(self, const Step* step) noexcept nogil:
         return 2 * self.units * step.pitch <= max(
             <idx>(KEPT_BYTES // sizeof(real)), self.parameter_count
@@ -91,10 +99,10 @@ cdef class Radial(Layer):
         cdef idx place = 1 + (section if step.threads > 1 else 0)
         return step.scratch + place * self.section_rows * step.pitch
 
-    cdef inline Chunk chunk_at(self, const Step* step, idx first, int member) noexcept nogil:
+    cdef inline Chunk chunk_at(self, const Step* step, idx first, idx stop, int member) noexcept nogil:
         cdef real* chunks = step.scratch + self.rows_before_chunks(step) * step.pitch
         cdef real* own = chunks + 3 * CHUNK * member * step.pitch
-        cdef Chunk chunk = Chunk(first, min(self.units - first, <idx>CHUNK), own, own, own)
+        cdef Chunk chunk = Chunk(first, min(stop - first, <idx>CHUNK), own, own, own)
         if step.gradient != NULL:
             chunk.q = own + CHUNK * step.pitch
             if self.keeps(step):
@@ -147,14 +155,14 @@ cdef class Radial(Layer):
         cdef real* sums = step.scratch if section == 0 else self.section_sums(step, section)
         cdef real* total = sums + self.outputs * step.pitch
         cdef idx first, j, lane, pitch = step.pitch, lanes = step.vectors * LANES
-        cdef idx stop = min((section + 1) * SECTION, self.units)
+        cdef Span units = self.section_units(step, section)
         cdef Chunk chunk
         cdef vec value
         clear(sums, (self.outputs + 1) * pitch)
         for lane from 0 <= lane < lanes by LANES:
             store(total + pitch + lane, splat(REAL_MAX))
-        for first from section * SECTION <= first < stop by CHUNK:
-            chunk = self.chunk_at(step, first, member)
+        for first from units.start <= first < units.stop by CHUNK:
+            chunk = self.chunk_at(step, first, units.stop, member)
             self.measure(step, chunk)
             if self.normalize:
                 for lane from 0 <= lane < lanes by LANES:
@@ -179,7 +187,7 @@ cdef class Radial(Layer):
     cdef void backward_section(self, const Sections* job, idx section, int member) noexcept nogil:
         cdef const Step* step = job.step
         cdef idx first, d = self.inputs, k = self.outputs
-        cdef idx stop = min((section + 1) * SECTION, self.units)
+        cdef Span units = self.section_units(step, section)
         cdef real* by_beta = step.gradient + self.units * d
         cdef real* by_weights = by_beta + self.units * self.beta_columns
         cdef Chunk chunk
@@ -191,8 +199,8 @@ cdef class Radial(Layer):
             if section > 0:
                 sums.dx = self.section_sums(step, section)
             clear(sums.dx, d * step.pitch)
-        for first from section * SECTION <= first < stop by CHUNK:
-            chunk = self.chunk_at(step, first, member)
+        for first from units.start <= first < units.stop by CHUNK:
+            chunk = self.chunk_at(step, first, units.stop, member)
             if not self.keeps(step):
                 self.measure(step, chunk)
             if not self.keeps(step) or self.normalize:
@@ -263,18 +271,22 @@ cdef class Radial(Layer):
         for section in range(self.pieces()):
             if step.threads == 1:
                 job.numbers = Span(section, section + 1)
-                sections_task(&job, Team(0, 1))
+                sections_task(&job, ALONE)
             if section > 0:
                 self.merge_section(step, section, backward)
 
     cdef void forward(self, const Step* step) noexcept nogil:
         cdef const real* total = step.scratch + self.outputs * step.pitch
-        cdef idx o, lane
+        cdef const real* sums = step.scratch - step.partners.member * step.partner_stride
+        cdef idx o, lane, partner
         cdef vec y
         self.run_sections(step, False)
+        wait_for(step.partners)
         for o in range(self.outputs):
             for lane from 0 <= lane < step.vectors * LANES by LANES:
-                y = load(step.scratch + o * step.pitch + lane)
+                y = load(sums + o * step.pitch + lane)
+                for partner in range(1, step.partners.size):
+                    y += load(sums + partner * step.partner_stride + o * step.pitch + lane)
                 if self.normalize:
                     y /= load(total + lane)
                 store(step.y + o * step.pitch + lane, y + splat(self.bias[o]))
@@ -283,10 +295,11 @@ cdef class Radial(Layer):
         cdef real* total = step.scratch + self.outputs * step.pitch
         cdef idx o, lane, at
         cdef vec inverse, pull
-        add_row_totals(
-            step.gradient + self.parameter_count - self.outputs, step.dy, self.outputs,
-            step.pitch, step.vectors,
-        )
+        if step.partners.member == 0:
+            add_row_totals(
+                step.gradient + self.parameter_count - self.outputs, step.dy, self.outputs,
+                step.pitch, step.vectors,
+            )
         if self.normalize:
             # y = sums / total, so by h[j] it is dy . (weights[j] - y) / total. The part that all
             # units share takes the place of the total.

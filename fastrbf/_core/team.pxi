@@ -10,11 +10,15 @@ cdef bint follow_affinity = True
 cdef struct Team:
     int member
     int size
+    machine.Barrier* barrier
 
 
 cdef struct Span:
     idx start
     idx stop
+
+
+cdef Team ALONE = Team(0, 1, NULL)
 
 
 ctypedef void (*Task)(void* job, Team team) noexcept nogil
@@ -57,7 +61,7 @@ cdef inline Span share(Team team, idx start, idx stop, idx grain) noexcept nogil
 
 cdef inline void wait_for(Team team) noexcept nogil:
     if team.size > 1:
-        machine.barrier()
+        machine.pass_barrier(team.barrier, team.size)
 
 
 cdef void run_member(Task task, void* job, Team team) noexcept nogil:
@@ -70,10 +74,13 @@ cdef void run_member(Task task, void* job, Team team) noexcept nogil:
 
 cdef void run_team(Task task, void* job, int threads) noexcept nogil:
     if threads == 1:
-        run_member(task, job, Team(0, 1))
+        run_member(task, job, ALONE)
         return
+    cdef machine.Barrier barrier = machine.Barrier(0, 0)
     with parallel(num_threads=threads):
-        run_member(task, job, Team(machine.omp_get_thread_num(), machine.omp_get_num_threads()))
+        run_member(
+            task, job, Team(machine.omp_get_thread_num(), machine.omp_get_num_threads(), &barrier)
+        )
 
 
 cdef int run_slab(Task task, void* job, int threads) except -1:

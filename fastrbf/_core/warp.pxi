@@ -43,8 +43,8 @@ cdef class Warp(Layer):
     cdef idx scratch_rows(self, const Step* step) noexcept nogil:
         return self.inputs
 
-    cdef inline vec tail_factor(self, vec x, idx f) noexcept nogil:
-        x *= splat(self.shapes[f, 0])
+    cdef inline vec tail_factor(self, vec x, real softness) noexcept nogil:
+        x *= splat(softness)
         return splat(1) / vsqrt(splat(1) + x * x)
 
     cdef void forward(self, const Step* step) noexcept nogil:
@@ -53,7 +53,8 @@ cdef class Warp(Layer):
         for f in range(self.inputs):
             for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
                 x = clip(load(step.x + at), 1e15)  # its square must not overflow
-                s = x * self.tail_factor(x, f) * splat(self.shapes[f, 1]) + splat(self.shapes[f, 2])
+                s = x * self.tail_factor(x, self.shapes[f, 0])
+                s = s * splat(self.shapes[f, 1]) + splat(self.shapes[f, 2])
                 store(step.scratch + at, s)
         for f in range(self.inputs):
             for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
@@ -94,7 +95,7 @@ cdef class Warp(Layer):
                         splat(1) - vabs(ramp_position(load(step.scratch + at), ramp))
                     )
                 # ds/dx = gain / (1 + (softness * x)**2)**1.5
-                tail = self.tail_factor(clip(load(step.x + at), 1e15), f)
+                tail = self.tail_factor(clip(load(step.x + at), 1e15), self.shapes[f, 0])
                 store(
                     step.dx + at,
                     load(step.dy + at) * by_s * splat(self.shapes[f, 1]) * tail * tail * tail,

@@ -7,8 +7,7 @@ from .._kernels.arguments import Array
 from .._kernels.functions import sqdist
 from .data import Data, row_blocks
 
-_LLOYD_STEPS = 2
-_MOST_NEIGHBOURS = 512  # the centres that a width is measured against
+_MOST_NEIGHBOURS = 512  # the centres, and the rows, that a width is measured against
 
 
 def random_rows(sample: Data, mapped: Array, count: int, rng: np.random.Generator) -> Array:
@@ -23,7 +22,7 @@ def random_rows(sample: Data, mapped: Array, count: int, rng: np.random.Generato
     return order[np.argsort(rank, kind="stable")[:count]]
 
 
-def kmeans(sample: Data, mapped: Array, count: int, rng: np.random.Generator) -> Array:
+def kmeans(sample: Data, mapped: Array, count: int, steps: int, rng: np.random.Generator) -> Array:
     """Lloyd's steps in the mapped space, within each class; the means are in the units of X."""
     rows = random_rows(sample, mapped, count, rng)
     count, n = len(rows), len(mapped)
@@ -34,7 +33,7 @@ def kmeans(sample: Data, mapped: Array, count: int, rng: np.random.Generator) ->
         points = np.column_stack([mapped, (sample.labels * reach).astype(mapped.dtype)])
     weights = np.ones(n) if sample.weights is None else sample.weights
     centers = points[rows]
-    for _ in range(_LLOYD_STEPS):
+    for _ in range(steps):
         nearest = np.concatenate(
             [sqdist(points[block], centers).argmin(axis=1) for block in row_blocks(n, count)]
         )
@@ -57,6 +56,8 @@ def starting_beta(centers: Array, mapped: Array, weights: Array | None, share: f
         np.partition(sqdist(centers[block], others), rank)[:, rank]
         for block in row_blocks(len(centers), len(others))
     ])  # fmt: skip
-    gap = np.average(sqdist(others, mapped).min(axis=0), weights=weights)
+    some = slice(None, None, -(-len(mapped) // _MOST_NEIGHBOURS))
+    nearest = sqdist(others, mapped[some]).min(axis=0)
+    gap = np.average(nearest, weights=None if weights is None else weights[some])
     reach = np.maximum(reach, gap).astype(np.float64)
     return 1 / np.where(reach > 0, reach, reach.max() or 1.0)

@@ -19,6 +19,7 @@ class Part:
     rate: float = 1.0  # Adam's factor on the learning rate
     decay: float = 0.0  # Adam's decoupled decay
     l2: float = 0.0  # the loss gains l2 * sum(values**2) / (2 * total weight of the rows)
+    per_unit: bool = False  # it has a row for each Gaussian unit
 
 
 class Net(ABC):

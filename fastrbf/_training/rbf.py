@@ -47,16 +47,16 @@ class RBFNet(Net):
         rate = rates["centers"][0]
         if input_map.mix is None:  # the steps must suit the units of X
             rate *= float(np.sqrt(self.mapped_centers.var(axis=0).mean())) or 1.0
-        parts["centers"] = Part(offsets, plan.learn_centers, rate)
+        parts["centers"] = Part(offsets, plan.learn_centers, rate, per_unit=True)
 
         log_beta = np.log(model.beta, dtype=np.float64)
         by_unit = log_beta.mean(axis=1)
         per_feature = plan.learn_widths and plan.widths == "feature"
         per_unit = plan.learn_widths and plan.widths != "shared"
-        parts["stretch"] = Part(log_beta - by_unit[:, None], per_feature, *rates["stretch"])
-        parts["weights"] = Part(model.weights, True, *rates["weights"], plan.l2)
+        parts["stretch"] = Part(log_beta - by_unit[:, None], per_feature, *rates["stretch"], per_unit=True)
+        parts["weights"] = Part(model.weights, True, *rates["weights"], plan.l2, per_unit=True)
         parts["bias"] = Part(model.bias, True, *rates["bias"])
-        parts["unit"] = Part(by_unit, per_unit, *rates["widths"])
+        parts["unit"] = Part(by_unit, per_unit, *rates["widths"], per_unit=True)
         parts["shared"] = Part(np.zeros(1), plan.learn_widths and not per_unit, *rates["widths"])
         if input_map.mix is not None:
             parts["scales"] = Part(np.zeros(len(self.mix)), True, *rates["scales"])

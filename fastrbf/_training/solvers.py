@@ -15,7 +15,8 @@ from .plan import Plan
 
 _WARM_UP = 0.08
 _GROUP = np.dtype(
-    [("start", np.intp), ("stop", np.intp), ("rate", "f8"), ("decay", "f8"), ("l2", "f8")],
+    [("start", np.intp), ("stop", np.intp), ("units", np.intp)]
+    + [("rate", "f8"), ("decay", "f8"), ("l2", "f8")],
     align=True,
 )
 
@@ -123,7 +124,7 @@ def _adam(
 def _groups(net: Net, batch_weight: float) -> Array:
     """The table from which the core reads how to update each run of parameters."""
     rows = [
-        (place.start, place.stop, part.rate, part.decay, part.l2 / batch_weight)
+        (place.start, place.stop, part.per_unit and len(part.start), part.rate, part.decay, part.l2 / batch_weight)
         for part, place in zip(net.parts.values(), net.places.values(), strict=True)
         if part.trained
     ]

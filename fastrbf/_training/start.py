@@ -47,7 +47,8 @@ def _place(
     if plan.centers == "grid":
         return grid_centers(extremes(data.X, data.weights), plan.n_centers)
     if plan.centers == "kmeans":
-        return placement.kmeans(sample, mapped, plan.n_centers, rng)
+        steps = 1 if plan.solver == "adam" and plan.learn_centers else 8  # Adam moves them far
+        return placement.kmeans(sample, mapped, plan.n_centers, steps, rng)
     rows = placement.random_rows(sample, mapped, plan.n_centers, rng)
     if plan.centers == "greedy":
         # Selection needs one width for all candidates.
