@@ -18,6 +18,7 @@ class Recipe(NamedTuple):
     visits: float  # rows times epochs
     rate: float
     decay: float
+    decay_falloff: float  # the power of the rows that divides it
     reach: float  # a unit starts wide enough to reach this share of the centres
     warp: WarpStyle
     regulation: Regulation
@@ -26,12 +27,13 @@ class Recipe(NamedTuple):
 
 CLASSIFICATION = Recipe(
     units=280,
-    visits=160_000,
-    rate=0.07,
-    decay=0.075,
+    visits=128_000,
+    rate=0.078,
+    decay=0.07,
+    decay_falloff=0.42,
     reach=0.05,
     warp=WarpStyle(ramps=16, tail=4.0, floor=0.25),
-    regulation=Regulation(power=1.1, until=0.25, smoothing=0.012),
+    regulation=Regulation(power=1.1, until=0.2, smoothing=0.012),
     parts={
         "warp": (0.095, 1.6),
         "mix": (0.6, 1.5),
@@ -47,24 +49,24 @@ CLASSIFICATION = Recipe(
 # Fast-moving per-feature widths let a unit ignore most features, much as a tree's leaf does.
 REGRESSION = Recipe(
     units=368,
-    visits=160_000,
+    visits=128_000,
     rate=0.056,
-    decay=0.15,
+    decay=0.12,
+    decay_falloff=0.3,
     reach=0.1,
     warp=WarpStyle(ramps=16, tail=9.0, floor=0.1),
-    regulation=Regulation(power=0.67, until=0.67),
+    regulation=Regulation(power=1.3, until=0.35),
     parts={
         "warp": (0.03, 0.9),
         "mix": (0.35, 0.6),
         "scales": (0.75, 0),
         "centers": (0.75, 0),
-        "stretch": (9.0, 1.0),
-        "widths": (1.35, 0),
+        "stretch": (7.5, 1.0),
+        "widths": (0.7, 0),
         "weights": (0.36, 1.5),
         "bias": (0.36, 0),
     },
 )
-X = dict(proj=0.02, dexp=-0.37, dexp_r=-0.1, wide=1.0, sd=0.25, sexp=0.65, s_a=100, s_floor=0.1, s_rate=0.6)
 
 
 def recipe_for(rows: int, features: int, n_classes: int) -> Recipe:
@@ -77,14 +79,20 @@ def recipe_for(rows: int, features: int, n_classes: int) -> Recipe:
     units = base.units * (2.8 * size / (size + 1.8)) ** 0.3 * breadth**-0.1
     if n_classes:
         units = max(units * (n_classes / 4) ** 0.25, 2 * n_classes)
-    mix_rate, mix_decay = base.parts["mix"]
+    # A projection takes longer to learn; the decay adds up to the same over the longer run.
+    longer = min(max(features / MOST_MAPPED_FEATURES, 1) ** 0.5, 3)
+    parts = dict(base.parts)
+    mix, stretch = parts["mix"], parts["stretch"]
+    parts["mix"] = (mix[0] / math.sqrt(features), mix[1])
+    parts["stretch"] = (stretch[0] * (1 - 1 / features), stretch[1])  # one feature has no shape
+    smoothing = base.regulation.smoothing / max(size, 1) ** 0.5
     return base._replace(
         units=16 * math.ceil(units / 16),
-        visits=base.visits * size ** X["sexp"] * breadth ** -X["sd"] * (X["wide"] if projects else 1),
-        decay=base.decay * max(size, 0.05) ** (X["dexp"] if n_classes else X["dexp_r"]),
+        visits=base.visits * size**0.65 * breadth**-0.35 * longer,
+        decay=base.decay * max(size, 0.05) ** -base.decay_falloff / longer,
         warp=base.warp._replace(ramps=0) if projects else base.warp,
-        regulation=base.regulation._replace(smoothing=base.regulation.smoothing / max(size, 1) ** 0.5),
-        parts=base.parts | {"mix": (X["proj"] if projects else mix_rate / math.sqrt(features), mix_decay)},
+        regulation=base.regulation._replace(smoothing=smoothing),
+        parts=parts,
     )
 
 
@@ -105,5 +113,5 @@ def sample_size(n_centers: int, n_features: int) -> int:
 
 def stream_factor(rows: int, steps: int) -> float:
     """On the rate of one `partial_fit`: it falls as the stream goes on, but not to 0."""
-    settled = max(math.sqrt(X["s_a"] / (X["s_a"] + steps)), X["s_floor"])
-    return X["s_rate"] * settled * math.sqrt(min(rows / 128, 1))
+    settled = max(math.sqrt(100 / (100 + steps)), 0.15)
+    return 0.35 * settled * math.sqrt(min(rows / 128, 1))

@@ -141,4 +141,4 @@ def _decay_factor(plan: Plan, data: Data, loss: float | None) -> float:
         return 1.0
     shares = plan.class_shares
     constant_loss = data.n_outputs / 2 if shares is None else float(entr(shares).sum())
-    return float(min((10 * loss / max(constant_loss, 1e-12)) ** plan.regulation.power, 6))
+    return float(np.clip((10 * loss / max(constant_loss, 1e-12)) ** plan.regulation.power, 0.15, 30))
