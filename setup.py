@@ -5,7 +5,6 @@ FASTRBF_CHECKED (bounds checks, debug symbols), FASTRBF_NO_OPENMP, FASTRBF_ONE_L
 """
 
 import os
-import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -19,8 +18,6 @@ CORE = "fastrbf/_core"
 CHECKED, NO_OPENMP, ONE_LANE = (
     os.environ.get(f"FASTRBF_{name}") == "1" for name in ("CHECKED", "NO_OPENMP", "ONE_LANE")
 )
-# One wheel for Python 3.11 and later, or (if False) one for each version.
-ABI3 = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 X86_ISAS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mavx512dq", "-mfma"]}
 # No -ffast-math: it breaks NaN, and can turn subnormal numbers off for the whole process.
@@ -34,7 +31,6 @@ MACROS = [
     # The register tiles are fast only once their constant arguments are folded in.
     ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
     *([("FASTRBF_ONE_LANE", "1")] if ONE_LANE else []),
-    *([("Py_LIMITED_API", "0x030B0000")] if ABI3 else []),
 ]
 DIRECTIVES = {
     "language_level": 3,
@@ -57,7 +53,6 @@ def module(name: str, source: str, flags: list[str]) -> Extension:
         include_dirs=[CORE, numpy.get_include()],
         define_macros=MACROS,
         extra_compile_args=FLAGS + flags,
-        py_limited_api=ABI3,
     )
 
 
@@ -108,19 +103,10 @@ class BuildCore(build_ext):
                 return False
         return True
 
-    def copy_extensions_to_source(self) -> None:
-        # Python would prefer an earlier build with its own version's tag to a new abi3 one.
-        for earlier in Path(CORE).glob("*.so"):
-            earlier.unlink()
-        super().copy_extensions_to_source()
-
 
 setup(
     ext_modules=PORTABLE + X86_ONLY,
     cmdclass={"build_ext": BuildCore},
-    options={
-        # Time stamps don't show a change of switch or compiler, so nothing is reused.
-        "build": {"force": True, "build_base": "build/abi3" if ABI3 else "build/native"},
-        "bdist_wheel": {"py_limited_api": "cp311" if ABI3 else False},
-    },
+    # Time stamps don't show a change of switch or compiler, so nothing is reused.
+    options={"build": {"force": True}},
 )

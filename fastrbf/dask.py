@@ -10,7 +10,7 @@ try:
     import dask
     import dask.array as da
 except ModuleNotFoundError as error:
-    raise ImportError("fastrbf.dask needs Dask: pip install 'fastrbf[dask]'") from error
+    raise ImportError("fastrbf.dask needs Dask: install fastrbf's extra [dask]") from error
 
 from ._cluster.data import ClusterData
 from ._cluster.fitting import train

@@ -12,7 +12,8 @@ esac
 shift
 
 enter ".venv-$age" --clear
-pip_install --only-binary :all: "$(ls wheelhouse/*.whl)[test]" $pins
+tag=$(python -c "import sys; print('cp%d%d' % sys.version_info[:2])")
+pip_install --only-binary :all: "$(ls wheelhouse/*-"$tag"-*.whl)[test]" $pins
 python --version
 python -m pip list | grep -E '^(numpy|scipy|scikit-learn|threadpoolctl|tqdm) '
 run_tests "$@"

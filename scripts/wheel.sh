@@ -1,9 +1,9 @@
 #!/bin/sh
-# Build the sdist into dist/, and from it a manylinux wheel into wheelhouse/.
+# Build the sdist into dist/, and from it a manylinux wheel for PYTHON into wheelhouse/.
 . "$(dirname "$0")/common.sh"
 
-enter .venv-release
+enter .venv-release --clear
 pip_install build auditwheel patchelf
-rm -rf dist wheelhouse
+rm -rf dist
 python -m build
 auditwheel repair dist/*.whl

@@ -1,6 +1,7 @@
 """Rows on the workers, behind the interface that training expects of `Data`."""
 
 import pickle
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.arguments import Array
-from .._training.data import _ROWS_OF_A_MISSED_CLASS, Data
+from .._training.data import ROWS_OF_A_MISSED_CLASS, Data
 from .._training.net import Net
 from .._training.recipe import sample_size
 from . import shard
@@ -58,7 +59,7 @@ class ClusterData:
         if parts[0].labels is not None:
             counts = np.array([summary.class_counts for summary in self._summaries])
             for label in np.setdiff1d(np.flatnonzero(counts.any(axis=0)), parts[0].labels):
-                places = np.arange(min(_ROWS_OF_A_MISSED_CLASS, counts[:, label].sum()))
+                places = np.arange(min(ROWS_OF_A_MISSED_CLASS, counts[:, label].sum()))
                 parts.append(self._fetch(places, counts[:, label].tolist(), label))
         return shard.joined(parts)
 
@@ -85,6 +86,11 @@ class ClusterData:
             return data
 
         return part(False), part(True)
+
+    def per_place(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """``function(parts, *arguments)`` on each worker."""
+        message = self.shards.share(pickle.dumps((function, arguments)))
+        return self.shards.per_worker(shard.call, message)
 
     def _round(
         self, net: Net, weight_scale: float, gradient: Array | None, batch: shard.Batch | None

@@ -7,10 +7,8 @@ from typing import Any, NamedTuple
 from .._estimators.options import generator
 from .._kernels.functions import grid_centers
 from .._training.plan import Plan, RBFPlan
-from .._training.rbf import RBFNet
 from .._training.recipe import sample_size
 from .data import ClusterData
-from .lstsq import fit_output_layer
 
 
 class _Pace(NamedTuple):
@@ -18,9 +16,9 @@ class _Pace(NamedTuple):
     steps_per_round: int  # at most: the further the parameters move, the less the sample can tell
 
 
-_LEAST_ROUNDS = 100
+_LEAST_ROUNDS = 150
 _RBF_PACE = _Pace(300, 12)
-_MLP_PACE = _Pace(1600, 48)  # its steps are short, and it mostly stops long before max_iter
+_MLP_PACE = _Pace(2400, 32)  # its steps are short, and it mostly stops long before max_iter
 
 
 def train(estimator: Any, data: ClusterData) -> None:
@@ -33,16 +31,6 @@ def train(estimator: Any, data: ClusterData) -> None:
     rng, estimator._stream = generator(estimator.random_state), None
     if isinstance(centers := getattr(plan, "centers", None), str) and centers == "grid":
         plan = replace(plan, centers=grid_centers(data.extremes, plan.n_centers))
-    if plan.solver == "lstsq":
-        sample = estimator._sample(data, plan, rng)
-        start = estimator._start(data, sample, plan, rng)
-        net = RBFNet(fit_output_layer(start, data, sample, plan, rng), plan)
-        estimator._adam = estimator.validation_loss_curve_ = None
-        estimator._publish(net, sample)
-        estimator._record(plan, [*getattr(estimator, "loss_curve_", []), data.mean_loss(net)])
-        if estimator.callback is not None:
-            estimator.callback(estimator)
-        return
     if plan.solver == "adam":
         pace = _RBF_PACE if isinstance(plan, RBFPlan) else _MLP_PACE
         rounds = math.ceil(pace.rounds / plan.max_iter)

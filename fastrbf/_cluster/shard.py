@@ -3,7 +3,7 @@
 import pickle
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,6 +80,11 @@ def joined(parts: list[Data]) -> Data:
         y=np.concatenate([part.y for part in parts]),
         weights=None if all(part.weights is None for part in parts) else np.concatenate(weights),
     )
+
+
+def call(shards: list[Shard], message: bytes) -> Any:
+    function, arguments = pickle.loads(message)
+    return function([shard.data for shard in shards], *arguments)
 
 
 def evaluate(

@@ -143,7 +143,9 @@ cdef class Network:
                 job.smoothing = &targets.smoothing[0]
         return 0
 
-    cdef Chain chain(self, idx rows, int threads, bint training, real* gradient, bint by_units=False):
+    cdef Chain chain(
+        self, idx rows, int threads, bint training, real* gradient, bint by_units=False
+    ):
         cdef Plan plan = Plan(training, rows, threads, by_units, 1, self.parameter_count, gradient)
         cdef idx vectors = max(ceil_div(rows, LANES), 1)
         if vectors < threads and not by_units:

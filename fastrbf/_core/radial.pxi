@@ -99,7 +99,9 @@ cdef class Radial(Layer):
         cdef idx place = 1 + (section if step.threads > 1 else 0)
         return step.scratch + place * self.section_rows * step.pitch
 
-    cdef inline Chunk chunk_at(self, const Step* step, idx first, idx stop, int member) noexcept nogil:
+    cdef inline Chunk chunk_at(
+        self, const Step* step, idx first, idx stop, int member,
+    ) noexcept nogil:
         cdef real* chunks = step.scratch + self.rows_before_chunks(step) * step.pitch
         cdef real* own = chunks + 3 * CHUNK * member * step.pitch
         cdef Chunk chunk = Chunk(first, min(stop - first, <idx>CHUNK), own, own, own)

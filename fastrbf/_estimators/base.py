@@ -29,7 +29,7 @@ PRIVATE_STATE = frozenset({
 
 
 @cache
-def _option_names(estimator: type) -> tuple[str, ...]:
+def option_names(estimator: type) -> tuple[str, ...]:
     return tuple(inspect.signature(estimator).parameters)
 
 
@@ -47,7 +47,7 @@ class Estimator(BaseEstimator):
 
     def _options(self) -> dict[str, Any]:
         kind: type = type(self)
-        return {name: getattr(self, name) for name in _option_names(kind)}
+        return {name: getattr(self, name) for name in option_names(kind)}
 
     def _fit(self, data: Data) -> None:
         raise NotImplementedError

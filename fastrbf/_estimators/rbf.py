@@ -14,6 +14,7 @@ from .._training.lstsq import fit_output_layer, require_room
 from .._training.net import Net
 from .._training.plan import RBFPlan
 from .._training.rbf import RBFModel, RBFNet, typical_inputs
+from .._training.solvers import AdamState
 from .._training.start import starting_model
 from . import options as rule
 from .classifier import Classifier
@@ -54,7 +55,8 @@ _PARAMETERS = """
     batch_size : int or "auto"
         Rows in each of Adam's steps.
     alpha : float or "auto"
-        Decoupled weight decay under Adam; the ridge under "lstsq", where "auto" cross-validates;
+        Decoupled weight decay under Adam, where "auto" follows the noise in the data and smooths
+        class labels a little; the ridge under "lstsq", where "auto" cross-validates;
         otherwise an L2 penalty ``alpha * sum(weights ** 2) / (2 * n_samples)``.
     dtype : {"auto", "float32", "float64"}
         The network's precision. "auto" is float32 under Adam, and otherwise float64.
@@ -212,17 +214,23 @@ class _RBF(Radial, Trained):
             plan = replace(plan, recent_loss=float(np.mean(self.loss_curve_[-8:])))
         return RBFNet(self._start(data, sample, plan, rng), plan)
 
-    def _fit(self, data: Data) -> None:
-        if self.solver != "lstsq":
-            super()._fit(data)
+    def _train(
+        self,
+        data: Data,
+        plan: Any,
+        rng: np.random.Generator,
+        state: AdamState | None = None,
+        *,
+        silent: bool = False,
+    ) -> None:
+        if plan.solver != "lstsq":
+            super()._train(data, plan, rng, state, silent=silent)
             return
-        plan, rng = self._plan(data), rule.generator(self.random_state)
         require_room(plan.n_centers, data.n_rows, 2)
         sample = self._sample(data, plan, rng)
-        net = RBFNet(
-            fit_output_layer(self._start(data, sample, plan, rng), data, sample, plan, rng), plan
-        )
-        self._adam = self._stream = self.validation_loss_curve_ = None
+        start = self._start(data, sample, plan, rng)
+        net = RBFNet(fit_output_layer(start, data, sample, plan, rng), plan)
+        self._adam = self.validation_loss_curve_ = None
         self._publish(net, sample)
         self._record(plan, [*getattr(self, "loss_curve_", []), data.mean_loss(net)])
         if self.callback is not None:

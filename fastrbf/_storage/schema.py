@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._estimators.base import _option_names
+from .._estimators.base import option_names
 from .._estimators.features import RBFFeatures
 from .._estimators.memory_based import GRNNRegressor, PNNClassifier
 from .._estimators.mlp import MLPClassifier, MLPRegressor
@@ -49,7 +49,7 @@ class _Unread(dict[str, Any]):
 def check_attributes(kind: str, attributes: dict[str, Any]) -> None:
     """Raise a ValueError unless these make a whole estimator of this kind."""
     state = _Unread(attributes)
-    for name in _option_names(ESTIMATORS[kind]):
+    for name in option_names(ESTIMATORS[kind]):
         state.take(name)  # their values are checked by the next fit, as always
     _require(isinstance(state.pop("_sklearn_output_config", {}), dict), "set_output is malformed")
     dtype = state.choice("_dtype", FLOAT32, FLOAT64)

@@ -1,6 +1,6 @@
 """The training rows, read as they are, and the passes that a solver asks of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ from .._kernels.arguments import Array
 from .net import Net
 
 _BLOCK_ENTRIES = 1 << 20
-_ROWS_OF_A_MISSED_CLASS = 4
+ROWS_OF_A_MISSED_CLASS = 4
 
 
 def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
@@ -99,7 +99,7 @@ class Data:
         if self.labels is not None:
             labels = self.labels[rows]
             missed = np.setdiff1d(np.arange(self.n_outputs), self.labels[chosen])
-            extra = [rows[labels == label][:_ROWS_OF_A_MISSED_CLASS] for label in missed]
+            extra = [rows[labels == label][:ROWS_OF_A_MISSED_CLASS] for label in missed]
             chosen = np.concatenate([chosen, *extra])
         return self.take(chosen)
 
@@ -132,6 +132,10 @@ class Data:
         if self.target_offset is None:
             return self.y.astype(np.float64).reshape(len(self.y), -1)
         return np.asarray((self.y - self.target_offset) / self.target_scale)
+
+    def per_place(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """``function(parts, *arguments)`` for each place that holds rows; here there is one."""
+        return [function([self], *arguments)]
 
     def targets(self, net: Net, weight_scale: float) -> Any:
         scale = None if self.target_scale is None else 1 / self.target_scale

@@ -30,12 +30,16 @@ def solver_options(options: dict[str, Any], n_rows: int) -> dict[str, Any]:
         "solver": options["solver"],
         "dtype": np.dtype(_auto(options["dtype"], "float32" if adam else "float64")),
         "patience": options["n_iter_no_change"],
-        "validation_fraction": options["validation_fraction"] if options["early_stopping"] else None,
+        "validation_fraction": options["validation_fraction"]
+        if options["early_stopping"]
+        else None,
         "verbose": bool(options["verbose"]),
     }
 
 
-def continuing(options: dict[str, Any], centers: Array, beta: Array, map_kind: str | None) -> dict[str, Any]:
+def continuing(
+    options: dict[str, Any], centers: Array, beta: Array, map_kind: str | None
+) -> dict[str, Any]:
     """The options under which training goes on from a fitted model."""
     units, asked = len(centers), _auto(options["n_centers"], None)
     for name, differs in (
@@ -44,7 +48,13 @@ def continuing(options: dict[str, Any], centers: Array, beta: Array, map_kind: s
     ):
         if differs:
             raise _contradiction(options, name, "warm_start", "the fitted model has another")
-    return options | {"centers": centers, "n_centers": "auto", "beta": beta, "input_map": map_kind, "fitted": True}
+    return options | {
+        "centers": centers,
+        "n_centers": "auto",
+        "beta": beta,
+        "input_map": map_kind,
+        "fitted": True,
+    }
 
 
 def rbf_plan(
@@ -55,7 +65,9 @@ def rbf_plan(
     adam, lstsq = solver == "adam", solver == "lstsq"
     if lstsq:
         for name in ("learn_centers", "learn_widths", "early_stopping", "input_map"):
-            if options[name] in (True, "learned") and not (name == "input_map" and "fitted" in options):
+            if options[name] in (True, "learned") and not (
+                name == "input_map" and "fitted" in options
+            ):
                 raise _contradiction(options, name, "solver", "it fits the output layer alone")
     input_map = _auto(options["input_map"], "learned" if adam else "standard")
     mapped = min(d, MOST_MAPPED_FEATURES) if input_map == "learned" else d
@@ -102,7 +114,9 @@ def _beta_and_widths(options: dict[str, Any], mapped: int) -> tuple[Array | None
         )
     beta = beta if beta.ndim == 2 else beta.reshape(-1, 1)
     if beta.shape[1] not in (1, mapped):
-        raise ValueError(f"beta has {beta.shape[1]} columns, but there are {mapped} mapped features")
+        raise ValueError(
+            f"beta has {beta.shape[1]} columns, but there are {mapped} mapped features"
+        )
     kinds = ["shared", "unit", "feature"]
     least = 2 if beta.shape[1] > 1 else 1 if len(beta) > 1 else 0
     widths = _auto(options["widths"], kinds[max(least, kinds.index(usual))])

@@ -23,12 +23,12 @@ def require_room(n_centers: int, n_rows: int, copies: int) -> None:
 def fit_output_layer(
     model: RBFModel, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator
 ) -> RBFModel:
-    m, data = len(model.centers), data.counted()
+    m = len(model.centers)
     search = plan.beta is None and not model.weights.any()  # a warm start keeps its widths
     fitted = None
     exact = isinstance(plan.centers, str) and plan.centers == "all" and plan.ridge == 0
     if exact and m == data.n_rows:
-        fitted = interpolate(model, data, plan, search, rng)
+        fitted = interpolate(model, data.counted(), plan, search, rng)
     if fitted is None:
         require_room(m, data.n_rows, 7)
         if search:
@@ -57,15 +57,28 @@ def _design(model: RBFModel, data: Data, normalize: bool) -> Array:
     return design
 
 
-def _ridge(model: RBFModel, data: Data, plan: RBFPlan) -> RBFModel:
-    """QR over blocks of rows, so that memory stays bounded; then an SVD of the triangle."""
-    m, width = len(model.centers), 1 + len(model.centers) + data.n_outputs
+def _triangle_of(stack: Array) -> Array:
+    factors = linalg.lapack.dgeqrt(min(32, *stack.shape), stack, overwrite_a=True)[0]
+    return np.triu(factors[: stack.shape[1]])
+
+
+def _design_triangle(parts: list[Data], model: RBFModel, normalize: bool) -> Array:
+    """R of the design's QR factorisation, a block of rows at a time."""
+    width = 1 + len(model.centers) + parts[0].n_outputs
     triangle = np.empty((0, width))
+    for part in parts:
+        for rows in row_blocks(len(part.X), width, least=2 * width):
+            design = _design(model, part.take(rows).counted(), normalize)
+            triangle = _triangle_of(np.concatenate([triangle.T, design.T], axis=1).T)
+    return triangle
+
+
+def _ridge(model: RBFModel, data: Data, plan: RBFPlan) -> RBFModel:
+    m = len(model.centers)
     with serial_blas(m < 1000):
-        for rows in row_blocks(len(data.X), width, least=2 * width):
-            stack = np.vstack([triangle, _design(model, data.take(rows), plan.normalize)])
-            factors = linalg.lapack.dgeqrt(min(32, *stack.shape), stack, overwrite_a=True)[0]
-            triangle = np.triu(factors[:width])
+        triangle, *others = data.per_place(_design_triangle, model, plan.normalize)
+        if others:
+            triangle = _triangle_of(np.vstack([triangle, *others]))
         # Below its first row, the triangle is that of the columns with the bias projected out.
         units, targets = triangle[1:, 1 : 1 + m], triangle[1:, 1 + m :]
         left, values, right = np.linalg.svd(units, full_matrices=False)

@@ -8,9 +8,9 @@ from .._core import engine_for
 from .._kernels.arguments import Array
 from .._kernels.functions import activations
 from .data import Data, row_blocks
-from .plan import RBFPlan
 from .input_map import InputMap
 from .net import Net, Part
+from .plan import RBFPlan
 
 _DESCRIBING_ROWS = 2048
 
@@ -53,7 +53,9 @@ class RBFNet(Net):
         by_unit = log_beta.mean(axis=1)
         per_feature = plan.learn_widths and plan.widths == "feature"
         per_unit = plan.learn_widths and plan.widths != "shared"
-        parts["stretch"] = Part(log_beta - by_unit[:, None], per_feature, *rates["stretch"], per_unit=True)
+        parts["stretch"] = Part(
+            log_beta - by_unit[:, None], per_feature, *rates["stretch"], per_unit=True
+        )
         parts["weights"] = Part(model.weights, True, *rates["weights"], plan.l2, per_unit=True)
         parts["bias"] = Part(model.bias, True, *rates["bias"])
         parts["unit"] = Part(by_unit, per_unit, *rates["widths"], per_unit=True)
@@ -91,7 +93,7 @@ class RBFNet(Net):
         self.network.prepare(self.flat)
 
     def is_sound(self) -> bool:
-        return super().is_sound() and bool(0 < self.beta.min() and self.beta.max() < np.inf)
+        return super().is_sound() and bool(self.beta.min() > 0 and self.beta.max() < np.inf)
 
     def export(self) -> RBFModel:
         input_map, centers = self.model.input_map, self.model.centers

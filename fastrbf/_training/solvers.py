@@ -14,11 +14,8 @@ from .net import Net
 from .plan import Plan
 
 _WARM_UP = 0.08
-_GROUP = np.dtype(
-    [("start", np.intp), ("stop", np.intp), ("units", np.intp)]
-    + [("rate", "f8"), ("decay", "f8"), ("l2", "f8")],
-    align=True,
-)
+_GROUP = np.dtype("intp, intp, intp, f8, f8, f8", align=True)
+_GROUP.names = ("start", "stop", "units", "rate", "decay", "l2")
 
 
 class AdamState(NamedTuple):
@@ -124,7 +121,14 @@ def _adam(
 def _groups(net: Net, batch_weight: float) -> Array:
     """The table from which the core reads how to update each run of parameters."""
     rows = [
-        (place.start, place.stop, part.per_unit and len(part.start), part.rate, part.decay, part.l2 / batch_weight)
+        (
+            place.start,
+            place.stop,
+            part.per_unit and len(part.start),
+            part.rate,
+            part.decay,
+            part.l2 / batch_weight,
+        )
         for part, place in zip(net.parts.values(), net.places.values(), strict=True)
         if part.trained
     ]
@@ -141,4 +145,6 @@ def _decay_factor(plan: Plan, data: Data, loss: float | None) -> float:
         return 1.0
     shares = plan.class_shares
     constant_loss = data.n_outputs / 2 if shares is None else float(entr(shares).sum())
-    return float(np.clip((10 * loss / max(constant_loss, 1e-12)) ** plan.regulation.power, 0.15, 30))
+    return float(
+        np.clip((10 * loss / max(constant_loss, 1e-12)) ** plan.regulation.power, 0.15, 30)
+    )

@@ -53,7 +53,9 @@ def _place(
     if plan.centers == "greedy":
         # Selection needs one width for all candidates.
         if plan.beta is None:
-            beta = np.median(placement.starting_beta(mapped[rows], mapped, sample.weights, plan.reach))
+            beta = np.median(
+                placement.starting_beta(mapped[rows], mapped, sample.weights, plan.reach)
+            )
         else:
             beta = np.median(plan.beta, axis=0, keepdims=True)
         rows = select_greedily(
