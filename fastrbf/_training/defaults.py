@@ -73,7 +73,7 @@ def rbf_plan(
     mapped = min(d, MOST_MAPPED_FEATURES) if input_map == "learned" else d
     beta, widths = _beta_and_widths(options, mapped)
 
-    recipe = recipe_for(expected_rows or n, d, n_classes)
+    recipe = recipe_for(expected_rows or n, d, n_classes, options["normalize"])
     centers, count = _centers_and_count(options, beta, int(recipe.units), n, d)
     batch = min(_auto(options["batch_size"], batch_size_for(expected_rows or n)), n)
     decay = _auto(options["alpha"], recipe.decay)

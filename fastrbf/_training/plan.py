@@ -17,8 +17,9 @@ class WarpStyle(NamedTuple):
 class Regulation(NamedTuple):
     """How Adam holds back on noisy data, and lets go on clean data.
 
-    The decay is multiplied by ``(10 * loss / loss of a constant model) ** power``, which follows
-    each epoch's loss until the share `until` of the epochs, before overfitting has lowered it.
+    The decay is multiplied by ``(10 * loss / loss of a constant model) ** power``. That is
+    the least loss so far, from the end of the warm-up, so that a slow start is not taken for noise,
+    to the share `until` of the epochs, before overfitting has lowered it.
     """
 
     power: float = 0.0

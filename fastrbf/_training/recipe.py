@@ -69,7 +69,7 @@ REGRESSION = Recipe(
 )
 
 
-def recipe_for(rows: int, features: int, n_classes: int) -> Recipe:
+def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Recipe:
     """The recipe at this size; `n_classes` is 0 for regression."""
     base = CLASSIFICATION if n_classes else REGRESSION
     size = rows / _USUAL_ROWS
@@ -84,7 +84,9 @@ def recipe_for(rows: int, features: int, n_classes: int) -> Recipe:
     parts = dict(base.parts)
     mix, stretch = parts["mix"], parts["stretch"]
     parts["mix"] = (mix[0] / math.sqrt(features), mix[1])
-    parts["stretch"] = (stretch[0] * (1 - 1 / features), stretch[1])  # one feature has no shape
+    # One feature has no shape to learn; a normalised unit that widens fast swamps the others.
+    stretch_rate = min(stretch[0], 1) if normalize else stretch[0]
+    parts["stretch"] = (stretch_rate * (1 - 1 / features), stretch[1])
     smoothing = base.regulation.smoothing / max(size, 1) ** 0.5
     return base._replace(
         units=16 * math.ceil(units / 16),

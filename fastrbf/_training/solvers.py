@@ -101,7 +101,8 @@ def _adam(
     # As in scikit-learn, a batch's penalty is divided by the batch's weight.
     batch_weight = batch_size * data.total_weight / data.n_rows
     groups = _groups(net, batch_weight)
-    decays, loss = groups["decay"].copy(), plan.recent_loss
+    decays = groups["decay"].copy()
+    groups["decay"] *= _decay_factor(plan, data, plan.recent_loss)
     adam = net.engine.Adam(
         net.network, net.flat, mean, square, groups, steps, plan.betas, plan.epsilon
     )
@@ -110,8 +111,8 @@ def _adam(
     for epoch in range(plan.max_iter):
         if plan.scheduled:
             rates = plan.learning_rate * _schedule(progress + epoch / plan.max_iter)
-        if epoch <= plan.regulation.until * plan.max_iter + 1:
-            groups["decay"] = decays * _decay_factor(plan, data, loss)
+        if _WARM_UP * plan.max_iter <= epoch <= plan.regulation.until * plan.max_iter + 1:
+            groups["decay"] = decays * _decay_factor(plan, data, min(monitor.losses))
         loss = data.adam_epoch(net, adam, batch_size, rates, rng if plan.shuffle else None)
         if monitor.should_stop(loss + net.penalty(batch_weight)):
             break
@@ -146,5 +147,5 @@ def _decay_factor(plan: Plan, data: Data, loss: float | None) -> float:
     shares = plan.class_shares
     constant_loss = data.n_outputs / 2 if shares is None else float(entr(shares).sum())
     return float(
-        np.clip((10 * loss / max(constant_loss, 1e-12)) ** plan.regulation.power, 0.15, 30)
+        np.clip((10 * loss / max(constant_loss, 1e-12)) ** plan.regulation.power, 0.15, 12)
     )

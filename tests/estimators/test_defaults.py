@@ -171,3 +171,11 @@ def test_what_is_no_number_is_refused(iris, model, bad, message):
         model.fit(spoiled, y)
     with pytest.raises(ValueError, match=message):
         model.fit(X, y).predict(spoiled)
+
+
+@pytest.mark.parametrize("normalize", [False, True])
+def test_a_slow_start_is_not_taken_for_noise(normalize):
+    X = np.random.default_rng(0).uniform(-1, 1, (3000, 2))
+    y = np.sin(8 * X[:, 0]) * np.sin(8 * X[:, 1])
+    model = RBFRegressor(normalize=normalize, random_state=0).fit(X[:1500], y[:1500])
+    assert model.score(X[1500:], y[1500:]) > 0.99
