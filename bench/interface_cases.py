@@ -142,7 +142,7 @@ def center_rule(rule: str, data: Data) -> Pair:
 
     model = fastrbf.RBFRegressor(
         n_centers="auto" if rule == "all" else UNITS, centers=rule, solver="lstsq", alpha=0.01,
-        random_state=0,
+        beta=data.beta, random_state=0,
     )  # fmt: skip
     return partial(model.fit, X, y), alternative
 
@@ -151,8 +151,13 @@ def interpolate(step: str, data: Data) -> Pair:
     queries = data.X[:, :3]
     X, y = queries[:SQUARE_ROWS], data.y[:SQUARE_ROWS]
     model = fastrbf.RBFRegressor(centers="all", solver="lstsq", alpha=0)
-    if step == "fit":
+    if step == "fit":  # Ours also searches for a width.
         return partial(model.fit, X, y), partial(RBFInterpolator, X, y)
+    if step == "fit-given-width":
+        model.set_params(beta=4.0, input_map=None)
+        return partial(model.fit, X, y), partial(
+            RBFInterpolator, X, y, kernel="gaussian", epsilon=2
+        )
     return partial(model.fit(X, y).predict, queries), partial(RBFInterpolator(X, y), queries)
 
 
@@ -243,7 +248,10 @@ CASES: dict[str, tuple[str, Callable[[Data], Pair]]] = {
     "predict-regressor": ("sklearn MLP", lambda d: methods(d.regressors, "predict", d.X)),
     "predict_gradient": ("differences", predict_gradient),
     "partial_fit": ("sklearn MLP", partial_fit),
-    **{f"interpolate-{x}": ("RBFInterpolator", partial(interpolate, x)) for x in ("fit", "call")},
+    **{
+        f"interpolate-{x}": ("RBFInterpolator", partial(interpolate, x))
+        for x in ("fit", "fit-given-width", "call")
+    },
     **{f"features-{x}": ("Nystroem", partial(features, x)) for x in ("fit_transform", "transform")},
     "plot-loss_curve": ("Matplotlib", loss_curve),
     "plot-decision_regions": ("sklearn display", decision_regions),

@@ -107,7 +107,7 @@ def decision_regions(
         across, up = est.centers_.T
         ax.scatter(across, up, s=20, color="black", marker="+", linewidths=0.7, label="centres")
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(fontsize="small")
+        ax.legend(loc="upper right", fontsize="small")
     names = getattr(est, "feature_names_in_", ("feature 0", "feature 1"))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=names[0], ylabel=names[1])
     return ax

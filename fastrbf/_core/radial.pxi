@@ -112,9 +112,6 @@ cdef class Radial(Layer):
             chunk.h = chunk.q + chunk.units * step.pitch
         return chunk
 
-    cdef inline real exponent_factor(self, idx unit) noexcept nogil:
-        return 1 if self.per_feature else self.beta[unit]
-
     cdef void measure(self, const Step* step, Chunk chunk) noexcept nogil:
         cdef idx at = chunk.first * self.inputs
         contract(
@@ -126,23 +123,41 @@ cdef class Radial(Layer):
             Patch(chunk.q, step.pitch, chunk.units, step.vectors, False),
         )
 
-    cdef void activate(self, const Step* step, Chunk chunk, const real* sums) noexcept nogil:
-        cdef idx j, lane, pitch = step.pitch, lanes = step.vectors * LANES
-        cdef const real* least = sums + (self.outputs + 1) * pitch
-        cdef const real* q
-        cdef real* h
-        cdef vec factor
-        if not self.normalize:
+    cdef void activate(self, const Step* step, Chunk chunk, real* sums, bint tally) noexcept nogil:
+        """With `tally`, a normalised layer also brings its running sums up to date."""
+        cdef idx lane
+        if self.normalize:
+            for lane from 0 <= lane < step.vectors * LANES by LANES:
+                self.activate_relative(chunk, lane, step.pitch, sums + lane, tally)
+        else:
             decay_rows(
-                Patch(chunk.h, pitch, chunk.units, step.vectors, False), chunk.q,
+                Patch(chunk.h, step.pitch, chunk.units, step.vectors, False), chunk.q,
                 <const real*>NULL if self.per_feature else self.beta + chunk.first,
             )
-            return
+
+    cdef inline void activate_relative(
+        self, Chunk chunk, idx lane, idx pitch, real* sums, bint tally,
+    ) noexcept nogil:
+        cdef real* total = sums + self.outputs * pitch
+        cdef real* h = chunk.h + lane
+        cdef const real* beta = self.beta + chunk.first
+        cdef bint per_feature = self.per_feature
+        cdef vec value, least = splat(REAL_MAX), other = least, added = splat(0)
+        cdef idx j
         for j in range(chunk.units):
-            q, h = chunk.q + j * pitch, chunk.h + j * pitch
-            factor = splat(self.exponent_factor(chunk.first + j))
-            for lane from 0 <= lane < lanes by LANES:
-                store(h + lane, vexp(load(least + lane) - exponent(factor, q + lane)))
+            value = load(chunk.q + j * pitch + lane) * splat(1 if per_feature else beta[j])
+            value = vmin(splat(REAL_MAX), value)  # finite, so that two can be subtracted
+            store(h + j * pitch, value)
+            least, other = other, vmin(least, value)  # two chains hide the latency
+        if tally:
+            self.lower_least(sums, pitch, vmin(least, other))
+        least = load(total + pitch)
+        for j in range(chunk.units):
+            value = vexp(least - load(h + j * pitch))
+            store(h + j * pitch, value)
+            added += value
+        if tally:
+            store(total, load(total) + added)
 
     cdef inline void lower_least(self, real* sums, idx pitch, vec candidate) noexcept nogil:
         """Restate one vector of the running sums for a new least exponent."""
@@ -156,35 +171,20 @@ cdef class Radial(Layer):
     cdef void forward_section(self, const Step* step, idx section, int member) noexcept nogil:
         cdef real* sums = step.scratch if section == 0 else self.section_sums(step, section)
         cdef real* total = sums + self.outputs * step.pitch
-        cdef idx first, j, lane, pitch = step.pitch, lanes = step.vectors * LANES
+        cdef idx first, lane, pitch = step.pitch, lanes = step.vectors * LANES
         cdef Span units = self.section_units(step, section)
         cdef Chunk chunk
-        cdef vec value
         clear(sums, (self.outputs + 1) * pitch)
         for lane from 0 <= lane < lanes by LANES:
             store(total + pitch + lane, splat(REAL_MAX))
         for first from units.start <= first < units.stop by CHUNK:
             chunk = self.chunk_at(step, first, units.stop, member)
             self.measure(step, chunk)
-            if self.normalize:
-                for lane from 0 <= lane < lanes by LANES:
-                    value = splat(REAL_MAX)
-                    for j in range(chunk.units):
-                        value = vmin(value, exponent(
-                            splat(self.exponent_factor(first + j)), chunk.q + j * pitch + lane
-                        ))
-                    self.lower_least(sums + lane, pitch, value)
-            self.activate(step, chunk, sums)
+            self.activate(step, chunk, sums, True)
             multiply(
                 sums, self.weights + first * self.outputs, chunk.units, self.outputs, chunk.h,
                 step, True,
             )
-            if self.normalize:
-                for lane from 0 <= lane < lanes by LANES:
-                    value = splat(0)
-                    for j in range(chunk.units):
-                        value += load(chunk.h + j * pitch + lane)
-                    store(total + lane, load(total + lane) + value)
 
     cdef void backward_section(self, const Sections* job, idx section, int member) noexcept nogil:
         cdef const Step* step = job.step
@@ -206,7 +206,7 @@ cdef class Radial(Layer):
             if not self.keeps(step):
                 self.measure(step, chunk)
             if not self.keeps(step) or self.normalize:
-                self.activate(step, chunk, step.scratch)
+                self.activate(step, chunk, step.scratch, False)
             multiply_back(
                 chunk.g, by_weights + first * k, self.weights + first * k, chunk.units, k,
                 chunk.h, job.dy_by_rows, step,
@@ -314,11 +314,6 @@ cdef class Radial(Layer):
                     pull += load(step.dy + at) * load(step.scratch + at)
                 store(total + lane, pull * inverse)
         self.run_sections(step, True)
-
-
-cdef inline vec exponent(vec factor, const real* q) noexcept nogil:
-    """Kept finite, so that two exponents can be subtracted."""
-    return vmin(splat(REAL_MAX), factor * load(q))
 
 
 cdef void sections_task(void* raw, Team team) noexcept nogil:

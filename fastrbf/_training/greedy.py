@@ -1,7 +1,7 @@
 """Forward selection of centres by orthogonal least squares."""
 
 import numpy as np
-from scipy.linalg.blas import dsymv
+from scipy.linalg.blas import dgemm, dgemv, dsymv
 
 from .._kernels.arguments import Array
 from .._kernels.functions import activations
@@ -15,7 +15,8 @@ _STALE = 1e-10  # a squared norm that updates have cut by this factor has few di
 class _Selection:
     """An orthonormal basis of the chosen columns, and what each candidate would add to it.
 
-    Rows are scaled by the roots of their weights. The first basis vector is the bias.
+    Rows are scaled by the roots of their weights. The first basis vector is the bias. The large
+    products all go through SciPy's BLAS, because NumPy's has threads of its own.
     """
 
     def __init__(self, columns: Array, targets: Array, weights: Array, most: int) -> None:
@@ -36,8 +37,11 @@ class _Selection:
 
     def project_out(self, vectors: Array) -> Array:
         basis = self.basis[: self.size]
-        rest: Array = vectors - (vectors @ basis.T) @ basis
-        return rest
+        if vectors.ndim == 1:
+            along = dgemv(1.0, basis.T, vectors, trans=True)
+            return np.asarray(dgemv(-1.0, basis.T, along, 1.0, vectors))
+        along = dgemm(1.0, basis.T, vectors.T, trans_a=True)
+        return np.asarray(dgemm(-1.0, basis.T, along, 1.0, vectors.T).T)
 
     def refresh(self, candidates: Array) -> None:
         """Compute afresh what the updates have worn down."""
@@ -86,7 +90,7 @@ def select_greedily(
     X, most = X.astype(np.float64), min(most, len(X))
     weights = np.ones(len(X)) if weights is None else weights
     chosen: list[int] = []
-    with serial_blas():
+    with serial_blas(len(X) < 1000):
         selection = _Selection(activations(X, X, beta), targets, weights, most)
         while len(chosen) < most and (candidate := selection.best()) is not None:
             selection.add(candidate)
