@@ -50,6 +50,12 @@ cdef inline void tile(
             total[i * vectors + v] = splat(0)
             if term == PULL_TO_THIRD:
                 center[i * vectors + v] = load_once(job.third + (row + i) * out.pitch + v * LANES)
+    if term == PULL_TO_THIRD:  # these rows' next tile is far away in memory
+        for i in range(rows):
+            for v in range(vectors):
+                at = (row + i) * out.pitch + (vectors + v + 1) * LANES - 1
+                prefetch(job.third + at)
+                prefetch(out.data + at)
     for p in range(job.depth):
         for v in range(vectors):
             b[v] = load_once(job.b + p * job.b_step + v * LANES)
@@ -84,7 +90,7 @@ cdef inline void tile_column(Contraction job, Patch out, Term term, int vectors)
     cdef idx row = 0
     cdef int rows = 8 if vectors == 1 else TILE_ROWS  # eight sums in flight hide the latency
     if term == PULL_TO_THIRD:
-        rows = min(rows, (3 * REGISTERS // 8) // vectors)
+        rows = min(rows, (REGISTERS // 4 + 4) // vectors)
     elif term != PRODUCT and term != DISTANCE and vectors == TILE_VECTORS:
         rows = 4  # beta needs registers too
     while row + rows <= out.rows:

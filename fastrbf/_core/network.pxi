@@ -64,13 +64,22 @@ cdef void predict_task(void* raw, Team team) noexcept nogil:
     sweep_rows(<Sweep*>raw, (<Sweep*>raw).slab, team)
 
 
+cdef void clear_task(void* raw, Team team) noexcept nogil:
+    cdef Summing* job = <Summing*>raw
+    cdef Span mine = share(team, 0, job.parameter_count, CACHE_LINE)
+    clear((<Chain>job.sweep.chain).spaces.gradient + mine.start, mine.stop - mine.start)
+
+
 cdef void gradient_task(void* raw, Team team) noexcept nogil:
     cdef Summing* job = <Summing*>raw
     cdef Workspace* spaces = (<Chain>job.sweep.chain).spaces
     cdef real* gradient = spaces.gradient
     cdef Span mine = share(team, 0, job.parameter_count, CACHE_LINE)
     cdef idx i
-    clear(spaces[team.member].gradient, job.parameter_count)
+    if spaces.steps.threads > 1:
+        run_team(clear_task, job, spaces.steps.threads)
+    else:
+        clear(spaces[team.member].gradient, job.parameter_count)
     sweep_rows(&job.sweep, job.sweep.slab, team)
     wait_for(team)
     for i in range(1, team.size):

@@ -79,8 +79,9 @@ cdef class Radial(Layer):
         )
 
     cdef inline bint keeps(self, const Step* step) noexcept nogil:
-        return 2 * self.units * step.pitch <= max(
-            <idx>(KEPT_BYTES // sizeof(real)), self.parameter_count
+        """Whether q and h are small, or no larger than the centres."""
+        return (
+            2 * self.units * step.pitch * sizeof(real) <= KEPT_BYTES or 2 * step.pitch < self.inputs
         )
 
     cdef inline idx rows_of_sums(self, const Step* step) noexcept nogil:
