@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from fastrbf import MLPClassifier, MLPRegressor, RBFClassifier, RBFRegressor
 from fastrbf._training.monitor import Monitor
+from fastrbf._training.plan import Regulation
 from fastrbf._training.solvers import objective, solve
 
 
@@ -116,7 +117,19 @@ def plain_adam_epoch(net, data):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("model", [RBFClassifier(200), MLPClassifier((200, 50), "tanh", alpha=0)])
+@pytest.mark.parametrize(
+    "model",
+    [
+        RBFClassifier(200),
+        MLPClassifier((200, 50), "tanh", alpha=0),
+        # With this many units, threads divide them rather than the rows.
+        RBFClassifier(650),
+        RBFClassifier(650, learn_centers=False),
+        RBFClassifier(330, input_map="standard", widths="shared"),
+        RBFClassifier(330, input_map=None, widths="unit", learn_widths=False),
+    ],
+    ids=repr,
+)
 def test_adam_epoch_matches_its_twin(isa, model, threads):
     estimator = clone(model).set_params(dtype="float64", batch_size=256, learning_rate_init=0.01)
     rows = problem("classes", n=900, d=10)
@@ -127,3 +140,16 @@ def test_adam_epoch_matches_its_twin(isa, model, threads):
         assert solve(net, data, monitor, np.random.default_rng(0)).steps == 4
     np.testing.assert_allclose(net.flat, twin.flat, rtol=1e-7, atol=1e-9)
     assert monitor.losses == pytest.approx([expected], rel=1e-9)
+
+
+def test_smoothing_is_a_soft_label_in_the_gradient_alone(isa):
+    net, data = moved_net(RBFClassifier(8, dtype="float64"), *problem("classes"))
+    share = net.plan.regulation.smoothing
+    soft = replace(data, y=(1 - share) * data.target_matrix() + share * net.plan.class_shares)
+    actual, expected = np.empty_like(net.flat), np.empty_like(net.flat)
+    loss = data.mean_loss(net, actual)
+    net.plan = replace(net.plan, regulation=Regulation())
+    soft.mean_loss(net, expected)
+    assert share > 0
+    assert loss == data.mean_loss(net)
+    np.testing.assert_allclose(actual, expected, atol=1e-14)
