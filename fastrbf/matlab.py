@@ -78,7 +78,7 @@ def newrb(
     T: ArrayLike,
     goal: float = 0.0,
     spread: float = 1.0,
-    MN: int | None = None,
+    MN: Any = None,
     DF: int | None = None,
 ) -> Network:
     """Add units one at a time, each at the sample that lowers the error most.
@@ -99,6 +99,8 @@ def newrb(
     -------
     Network
     """
+    if isinstance(MN, float) and (np.inf == MN or MN.is_integer()):  # as MATLAB writes counts
+        MN = None if np.inf == MN else int(MN)
     X, y = _pairs(P, T, "newrb", goal=goal, spread=spread, MN=MN)
     chosen = select_greedily(X, y, beta_of(spread), MN or len(X), goal=goal)
     return _least_squares(X, y, X[chosen], spread)
@@ -142,6 +144,8 @@ def newpnn(P: ArrayLike, T: ArrayLike, spread: float = 0.1) -> Network:
     X, y = _pairs(P, T, "newpnn", spread=spread)
     if not (((y == 0) | (y == 1)).all() and (y.sum(axis=1) == 1).all()):
         raise ValueError("T must be one-hot, with a row per class: np.eye(n_classes)[:, labels]")
+    if np.count_nonzero(y.any(axis=0)) < 2:
+        raise ValueError("T has samples of only one class; it needs at least two")
     return Network(PNNClassifier(spread, input_map=None).fit(X, y.argmax(axis=1)), y.shape[1])
 
 

@@ -58,6 +58,10 @@ cdef void update(Epoch job, idx step, Team team) noexcept nogil:
     cdef double time = job.steps_before + step + 1, rate = job.rates[step]
     cdef double root = sqrt(1 - pow(job.beta_2, time))
     cdef double correction = root / (1 - pow(job.beta_1, time))
+    # As in scikit-learn, a short last batch's penalty is divided by its own size.
+    cdef double l2_factor = 1
+    if job.rows:
+        l2_factor = max(job.batch_size / <double>(job.rows - step * job.batch_size), 1.0)
     cdef Group group
     cdef Update u
     cdef Span mine, holders
@@ -65,8 +69,8 @@ cdef void update(Epoch job, idx step, Team team) noexcept nogil:
     for i in range(job.group_count):
         group = job.groups[i]
         u = Update(
-            rate * group.rate * correction, job.epsilon * root, 1 - rate * group.decay, group.l2,
-            job.beta_1, job.beta_2,
+            rate * group.rate * correction, job.epsilon * root, 1 - rate * group.decay,
+            group.l2 * l2_factor, job.beta_1, job.beta_2,
         )
         if group.units:
             width = (group.stop - group.start) // group.units

@@ -98,6 +98,13 @@ class Estimator(BaseEstimator):
             return array
         return real_array(validate_data(self, X, reset=False, ensure_all_finite=False), "X")
 
+    def _require_same_columns(self, centers: Any) -> None:
+        names = vars(self).get("feature_names_in_")
+        if names is not None and list(getattr(centers, "columns", names)) != list(names):
+            raise ValueError(
+                f"centers has the columns {list(centers.columns)}; X has {names.tolist()}"
+            )
+
     def _require_finite(self, rows: Array) -> Array:
         assert_all_finite(rows, input_name="X", estimator_name=type(self).__name__)
         return rows

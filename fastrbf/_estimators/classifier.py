@@ -25,7 +25,9 @@ class Classifier(ClassifierMixin, Predictor):
         y = y.toarray() if hasattr(y, "toarray") else y
         return self._labelled(real_array(X, "X"), y, checked_weights(sample_weight, len(X)))
 
-    def _declare_classes(self, classes: ArrayLike | None) -> None:
+    def _declare_classes(self, classes: Any) -> None:
+        if isinstance(classes, set | frozenset):
+            classes = list(classes)
         if getattr(self, "class_weight", None) == "balanced":
             raise ValueError(
                 "class_weight='balanced' needs all of y at once; for partial_fit, pass a dict "
@@ -47,6 +49,8 @@ class Classifier(ClassifierMixin, Predictor):
                 "For one-hot labels, pass y.argmax(axis=1)."
             )
         y = column_or_1d(y, warn=True)
+        if y.dtype.kind == "O" and any(label is None for label in y):
+            raise ValueError("y has missing labels (None); drop those rows")
         if y.dtype.kind not in "biuU":
             check_classification_targets(y)
         present = np.unique(y)

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 from .._kernels.arguments import FLOAT32, FLOAT64, Array, real_array
 from .._training import defaults, recipe
 from .._training.data import Data
+from .._training.input_map import InputMap
 from .._training.rbf import mapped_unit_values
 from .._training.start import starting_model
 from . import options as rule
@@ -83,6 +84,7 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         """
         with self._fitting(afresh=True):
             rows = real_array(validate_data(self, X), "X")
+            self._require_same_columns(self._options()["centers"])
             data = Data(rows, np.empty((len(rows), 0)), "squared", 0)
             options = RBFRegressor(solver="gd", **self._options())._options()
             plan = defaults.rbf_plan(options, len(rows), rows.shape[1], 0)
@@ -108,8 +110,14 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
             float32 if `X` is, else float64.
         """
         rows = self._require_finite(self._rows(X))
-        mapped = self._input_map.apply(rows, FLOAT32 if rows.dtype == FLOAT32 else FLOAT64)
-        return mapped_unit_values(mapped, self.mapped_centers_, self.beta_, self._normalized)
+        dtype = FLOAT32 if rows.dtype == FLOAT32 else FLOAT64
+        # Measured from among the centres, so that float32 loses no digits to an offset.
+        origin, (offset, scale) = self.mapped_centers_.mean(axis=0), self._input_map[:2]
+        if dtype == FLOAT64:
+            origin[:] = 0
+        mapped = InputMap(offset + origin / scale, scale).apply(rows, dtype)
+        centers = self.mapped_centers_ - origin
+        return mapped_unit_values(mapped, centers, self.beta_, self._normalized)
 
     @property
     def _n_features_out(self) -> int:

@@ -155,7 +155,7 @@ class _MLP(Trained):
     def _plan(self, data: Data) -> Plan:
         options = self._options()
         return Plan(
-            **solver_options(options, data.n_rows),
+            **solver_options(options),
             input_map=self.input_map,
             learning_rate=options["learning_rate_init"],
             max_iter=options["max_iter"],

@@ -70,7 +70,8 @@ _PARAMETERS = """
     validation_fraction : float, default 0.1
         The size of that part.
     warm_start : bool, default False
-        Let `fit` go on from the fitted attributes, also ones that you assigned.%s
+        Let `fit` go on from the fitted attributes, also ones that you assigned. `centers`
+        and `beta` then have no effect, being starting values.%s
     callback : callable, optional
         Called as ``callback(estimator)`` after each iteration; a true result stops the fit.
     verbose : bool, default False
@@ -151,20 +152,36 @@ class _RBF(Radial, Trained):
     ) -> None:
         self._keep_options(locals())
 
-    def _plan(self, data: Data, expected_rows: int | None = None) -> RBFPlan:
-        options = self._options()
-        if self.__sklearn_is_fitted__():
+    def _plan(self, data: Data, stream_steps: int | None = None) -> RBFPlan:
+        options, fitted = self._options(), self.__sklearn_is_fitted__()
+        self._require_same_columns(options["centers"])
+        rows = data.n_rows if stream_steps is None else None
+        if fitted:
             model = self._fitted_model()
-            options = defaults.continuing(options, model.centers, model.beta, self._map_kind)
+            options = defaults.continuing(options, model.centers, model.beta, self._map_kind, rows)
+            if options["dtype"] == "auto" and self._dtype == np.float64:
+                options["dtype"] = "float64"  # its weights may need the digits
         classes = data.n_outputs if data.loss == "softmax" else 0
-        return defaults.rbf_plan(options, data.n_rows, data.X.shape[1], classes, expected_rows)
+        plan = defaults.rbf_plan(
+            options, data.n_rows, data.X.shape[1], classes, rows or recipe.STREAM_ROWS
+        )
+        if plan.solver != "adam" or options["learning_rate_init"] != "auto":
+            return plan
+        factor = 1.0
+        if stream_steps is not None:
+            factor = recipe.stream_factor(data.n_rows, stream_steps)
+        elif fitted:
+            factor = recipe.resuming_factor(plan.max_iter * -(-data.n_rows // plan.batch_size))
+        if fitted:
+            largest = float(np.abs(model.weights).max())
+            factor *= recipe.delicacy_factor(largest, plan.rates["weights"][0])
+        return replace(plan, learning_rate=plan.learning_rate * factor)
 
     def _stream_plan(self, data: Data, steps: int) -> RBFPlan:
-        plan = self._plan(data, recipe.STREAM_ROWS)
-        if self._options()["learning_rate_init"] != "auto":
-            return plan
-        factor = recipe.stream_factor(data.n_rows, steps)
-        return replace(plan, learning_rate=plan.learning_rate * factor)
+        return self._plan(data, steps)
+
+    def _was_edited(self) -> bool:
+        return not np.array_equal(self.centers_, self._fitted_centers)
 
     def _sample(self, data: Data, plan: RBFPlan, rng: np.random.Generator) -> Data:
         return data.sample(recipe.sample_size(plan.n_centers, data.X.shape[1]), rng)
@@ -186,7 +203,7 @@ class _RBF(Radial, Trained):
         k = len(self.classes_) if isinstance(self, Classifier) else np.size(self.target_offset_)
         centers = self._assigned("centers_", (m, d)).astype(np.float64)
         mapped = images = input_map.apply(centers, self._dtype)
-        if np.array_equal(centers, self._fitted_centers):
+        if not self._was_edited():
             mapped = self._assigned("mapped_centers_", (m, p))
         if input_map.mix is None and not np.allclose(mapped, images, rtol=1e-6, atol=1e-12):
             centers = mapped / input_map.scale + input_map.offset
@@ -210,7 +227,7 @@ class _RBF(Radial, Trained):
             totals = np.bincount(sample.y, sample.weights, sample.n_outputs)
             totals = totals + totals.sum() / len(sample.y)  # one more row of each: none is unseen
             plan = replace(plan, class_shares=totals / totals.sum())
-        if self.__sklearn_is_fitted__():
+        if self.__sklearn_is_fitted__() and self.loss_curve_:
             plan = replace(plan, recent_loss=float(np.mean(self.loss_curve_[-8:])))
         return RBFNet(self._start(data, sample, plan, rng), plan)
 
@@ -224,6 +241,9 @@ class _RBF(Radial, Trained):
         silent: bool = False,
     ) -> None:
         if plan.solver != "lstsq":
+            # A warm fit keeps Adam's averages: without them, its first steps would be too long.
+            if self.__sklearn_is_fitted__():
+                state = getattr(self, "_adam", None)
             super()._train(data, plan, rng, state, silent=silent)
             return
         require_room(plan.n_centers, data.n_rows, 2)

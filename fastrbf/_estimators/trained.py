@@ -95,6 +95,10 @@ class Trained(Predictor):
         self._dtype = plan.dtype
         self.loss_curve_, self.loss_, self.n_iter_ = losses, losses[-1], len(losses)
 
+    def _was_edited(self) -> bool:
+        """Whether the user has placed the units, which starting over would undo."""
+        return False
+
     def _starts_from_data(self) -> bool:
         """Whether a new network takes anything from its rows that training cannot change."""
         return True
@@ -136,7 +140,7 @@ class Trained(Predictor):
             if first and self._starts_from_data():
                 stream = Stream.begin(data)
             elif stream is not None:
-                stream = stream.extended(data)
+                stream = None if self._was_edited() else stream.extended(data)
             if stream is not None and stream.outgrown:
                 self._start_over(self._rescaled(stream.like(data)), rng)
                 stream = stream._replace(used=len(stream.X))

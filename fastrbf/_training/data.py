@@ -20,7 +20,7 @@ def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def _counted_blocks(values: Array, weights: Array | None) -> Iterator[tuple[Array, Array]]:
+def counted_blocks(values: Array, weights: Array | None) -> Iterator[tuple[Array, Array]]:
     """Blocks of rows with their weights. Rows of weight 0 may hold anything, and are left out."""
     for rows in row_blocks(*values.shape):
         if weights is None:
@@ -31,7 +31,7 @@ def _counted_blocks(values: Array, weights: Array | None) -> Iterator[tuple[Arra
 
 def extremes(values: Array, weights: Array | None) -> Array:
     """Two rows: the least and the greatest value of each column."""
-    ends = np.array([(b.min(axis=0), b.max(axis=0)) for b, _ in _counted_blocks(values, weights)])
+    ends = np.array([(b.min(axis=0), b.max(axis=0)) for b, _ in counted_blocks(values, weights)])
     return np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
 
 
@@ -43,7 +43,7 @@ def moments(values: Array, weights: Array | None) -> tuple[Array, Array]:
 
     def average(origin: Array, power: int) -> Array:
         total = np.zeros(values.shape[1])
-        for block, shares in _counted_blocks(values, weights):
+        for block, shares in counted_blocks(values, weights):
             total += np.einsum("i,ij->j", shares, ((block - origin) / size) ** power)
         return total / total_weight
 

@@ -21,11 +21,9 @@ def _contradiction(options: dict[str, Any], first: str, second: str, why: str) -
     return ValueError(f"{show(first)} contradicts {show(second)}: {why}")
 
 
-def solver_options(options: dict[str, Any], n_rows: int) -> dict[str, Any]:
+def solver_options(options: dict[str, Any]) -> dict[str, Any]:
     """The fields of a plan that all trained estimators settle alike."""
     adam = options["solver"] == "adam"
-    if not adam and _auto(options["batch_size"], n_rows) < n_rows:
-        raise _contradiction(options, "batch_size", "solver", "only 'adam' takes mini-batches")
     return {
         "solver": options["solver"],
         "dtype": np.dtype(_auto(options["dtype"], "float32" if adam else "float64")),
@@ -38,16 +36,20 @@ def solver_options(options: dict[str, Any], n_rows: int) -> dict[str, Any]:
 
 
 def continuing(
-    options: dict[str, Any], centers: Array, beta: Array, map_kind: str | None
+    options: dict[str, Any], centers: Array, beta: Array, map_kind: str | None, n: int | None
 ) -> dict[str, Any]:
-    """The options under which training goes on from a fitted model."""
+    """The options under which training goes on from a fitted model; `n` is None in a stream."""
     units, asked = len(centers), _auto(options["n_centers"], None)
+    rule = options["centers"] if isinstance(options["centers"], str) else None
+    wants_more = n is not None and rule != "greedy" and min(asked or 0, n) > units
     for name, differs in (
         ("input_map", _auto(options["input_map"], map_kind) != map_kind),
-        ("n_centers", asked is not None and asked < units),
+        ("n_centers", rule != "all" and ((asked or units) < units or wants_more)),
+        ("centers", rule == "all" and n not in (None, units)),
     ):
         if differs:
-            raise _contradiction(options, name, "warm_start", "the fitted model has another")
+            why = f"the fitted model has {units} centres and input_map={map_kind!r}"
+            raise _contradiction(options, name, "warm_start", why)
     return options | {
         "centers": centers,
         "n_centers": "auto",
@@ -63,6 +65,8 @@ def rbf_plan(
     """Settle `options` for `n` rows of `d` features; `n_classes` is 0 for regression."""
     solver = options["solver"]
     adam, lstsq = solver == "adam", solver == "lstsq"
+    if not adam and _auto(options["batch_size"], n) < n:
+        raise _contradiction(options, "batch_size", "solver", "only 'adam' takes mini-batches")
     if lstsq:
         for name in ("learn_centers", "learn_widths", "early_stopping", "input_map"):
             if options[name] in (True, "learned") and not (
@@ -78,7 +82,7 @@ def rbf_plan(
     batch = min(_auto(options["batch_size"], batch_size_for(expected_rows or n)), n)
     decay = _auto(options["alpha"], recipe.decay)
     return RBFPlan(
-        **solver_options(options, n),
+        **solver_options(options),
         input_map=input_map,
         learning_rate=_auto(options["learning_rate_init"], recipe.rate if adam else 0.1),
         max_iter=_auto(options["max_iter"], epochs_for(recipe, n, batch) if adam else 200),

@@ -7,7 +7,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._core import engine_for
 from .._kernels.arguments import Array
-from .data import Data, moments, row_blocks
+from .data import Data, counted_blocks, moments, row_blocks
 from .plan import RBFPlan, WarpStyle
 
 _OUTLYING = 10  # times the upper quartile of a feature's distances from its median
@@ -65,12 +65,12 @@ def learned_map(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generato
     offset = columns[:, columns.shape[1] // 2].copy()
     columns -= offset[:, None]
     spread = _robust_spread(columns)
-    for rows in row_blocks(*data.X.shape) if len(sample.X) < data.n_rows else ():
-        # What is constant in the sample may vary in a few other rows.
-        constant = np.flatnonzero((columns[:, 0] == 0) & (columns[:, -1] == 0))
-        spread[constant] = np.maximum(
-            spread[constant], np.abs(data.X[rows, constant] - offset[constant]).max(axis=0)
-        )
+    # What is constant in the sample may vary in a few other rows.
+    constant = np.flatnonzero(spread == 0)
+    if len(constant) and len(sample.X) < data.n_rows:
+        for block, _ in counted_blocks(data.X, data.weights):
+            reach = np.abs(block[:, constant] - offset[constant]).max(axis=0)
+            spread[constant] = np.maximum(spread[constant], reach)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     columns *= scale[:, None]
     start = InputMap(

@@ -72,7 +72,8 @@ def _solve(points: Array, targets: Array, beta: Array) -> tuple[Array, Array] | 
     limit = _MISS[points.dtype] * targets.std()
     for _ in range(_REFINEMENTS):
         weights += lapack.dpotrs(factor, residual, lower=True)[0]
-        residual = targets - forward(points, points, beta, weights)
+        with np.errstate(over="ignore"):  # weights beyond float32 just fail to pass through
+            residual = targets - forward(points, points, beta, weights)
         if np.abs(residual).max() <= limit / 10:
             break
     return (factor, weights) if np.abs(residual).max() <= limit else None

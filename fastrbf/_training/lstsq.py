@@ -63,7 +63,8 @@ def _width_factor(model: RBFModel, sample: Data, plan: RBFPlan) -> float:
 def _logit_gain(model: RBFModel, sample: Data, plan: RBFPlan) -> float:
     """The factor that turns outputs fitted to one-hot labels into calibrated logits."""
     outputs = unit_values(model, sample.X, plan.normalize, FLOAT64) @ model.weights + model.bias
-    doubt = 1 / (sample.total_weight + 2)  # keeps the factor finite when every row is right
+    # Keeps the factor finite when every row is right.
+    doubt = 1 / (max(sample.total_weight, sample.n_rows) + 2)
     labels = sample.target_matrix() * (1 - doubt) + doubt / sample.n_outputs
 
     def slope(gain: float) -> float:

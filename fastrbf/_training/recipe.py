@@ -117,3 +117,17 @@ def stream_factor(rows: int, steps: int) -> float:
     """On the rate of one `partial_fit`: it falls as the stream goes on, but not to 0."""
     settled = max(math.sqrt(100 / (100 + steps)), 0.15)
     return 0.35 * settled * math.sqrt(min(rows / 128, 1))
+
+
+def resuming_factor(steps: int) -> float:
+    """On the rate of a warm fit: a short one has no time to recover from the peak rate."""
+    return math.sqrt(min(max(steps / 300, 0.1), 1))
+
+
+def delicacy_factor(largest_weight: float, weights_rate: float) -> float:
+    """On the rate of any training that goes on from a model.
+
+    Least squares and line searches can leave large weights that cancel, which Adam never does.
+    The units under them must then move very little.
+    """
+    return 1 / max(largest_weight / (8 * weights_rate), 1) ** 2

@@ -5,6 +5,7 @@ columns stand for the units, the bias and the targets.
 """
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ def _gram_spectrum(gram: Array, m: int) -> Spectrum:
 
 def _by_gram(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array] | None:
     m = len(model.centers)
-    whole = sum(data.per_place(_gram, model, plan.normalize))
+    whole = reduce(np.add, data.per_place(_gram, model, plan.normalize))
     gram, ridge = _without_bias(whole, m), plan.ridge
     if ridge is None:
         ridge = _gram_spectrum(gram, m).cross_validate(data.n_rows, None)[1]
