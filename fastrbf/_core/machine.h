@@ -5,8 +5,13 @@
 #ifdef _OPENMP
 #include <omp.h>
 #define HAS_OPENMP 1
-/* A forked child has none of the pool's threads, and libgomp would wait for them forever. */
-static inline void release_thread_pool(void) { omp_pause_resource_all(omp_pause_soft); }
+/* A forked child has none of the pool's threads, and libgomp would wait for them forever.
+ * LLVM's runtime looks after a fork by itself, and hangs if it was paused. */
+static inline void release_thread_pool(void) {
+#ifndef KMP_VERSION_MAJOR
+    omp_pause_resource_all(omp_pause_soft);
+#endif
+}
 #else
 #define HAS_OPENMP 0
 static inline void release_thread_pool(void) {}
