@@ -22,10 +22,10 @@ _GUIDE_BATCH = 256
 class ClusterData:
     """`X` stands for all rows before an input map, which reads only their moments or range.
 
-    Its first two rows have the exact moments. The last two, of no weight, have the range.
+    Its first two rows have the exact moments. The last two, of negligible weight, have the range.
     """
 
-    weights = np.array([1.0, 1.0, 0.0, 0.0])
+    weights = np.array([1.0, 1.0, 1e-300, 1e-300])
 
     def __init__(self, chunks: Chunks, if_empty: str) -> None:
         shards = chunks.map(shard.make_shard, range(len(chunks.items)))

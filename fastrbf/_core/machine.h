@@ -5,10 +5,14 @@
 #ifdef _OPENMP
 #include <omp.h>
 #define HAS_OPENMP 1
-/* A forked child has none of the pool's threads, and libgomp would wait for them forever.
- * LLVM's runtime looks after a fork by itself, and hangs if it was paused. */
+/* A forked child has none of the pool's threads, and would wait for them forever.
+ * LLVM's runtime lets go of them only on a hard pause, which also forgets the thread limit. */
 static inline void release_thread_pool(void) {
-#ifndef KMP_VERSION_MAJOR
+#ifdef KMP_VERSION_MAJOR
+    int limit = omp_get_max_threads();
+    omp_pause_resource_all(omp_pause_hard);
+    omp_set_num_threads(limit);
+#else
     omp_pause_resource_all(omp_pause_soft);
 #endif
 }

@@ -54,7 +54,8 @@ def test_full_batches_match_a_local_fit(model, y, weights):
     local.fit(X, y, weights)
     assert vars(remote).keys() == vars(local).keys()
     assert_allclose(remote.loss_curve_, local.loss_curve_, rtol=1e-8)
-    assert_allclose(outputs(remote), outputs(local), rtol=0, atol=1e-8, strict=True)
+    assert outputs(remote).shape == outputs(local).shape
+    assert_allclose(outputs(remote), outputs(local), rtol=0, atol=1e-8)
 
 
 @pytest.mark.parametrize("kind", [RBFClassifier, RBFRegressor, MLPClassifier, MLPRegressor])

@@ -48,6 +48,7 @@ def test_a_young_stream_keeps_assigned_centres():
 
 def test_a_short_last_batch_is_penalised_as_in_scikit_learn():
     options = {"alpha": 1.0, "batch_size": 50, "shuffle": False, "max_iter": 5, "warm_start": True}
+    options |= {"random_state": 0, "epsilon": 1e-14}  # scikit-learn adds it at another place
     ours = MLPRegressor((6,), input_map=None, dtype="float64", **options).fit(X, y)
     theirs = neural_network.MLPRegressor(hidden_layer_sizes=(6,), **options)
     with pytest.warns(ConvergenceWarning):
