@@ -115,6 +115,8 @@ cdef void epoch_task(void* raw, Team team) noexcept nogil:
         sweep.weight_scale = job.sweep.weight_scale / count
         space.loss = 0
         clear(space.gradient, (<Network>job.network).parameter_count)
+        if not (<Chain>sweep.chain).by_units:
+            rows = share(team, rows.start, rows.stop, LANES)
         sweep_rows(&sweep, rows, team)
         loss += space.loss * count
         apply_gradient(job, step, team)
@@ -161,9 +163,12 @@ cdef class Adam:
         """
         cdef Layer last = self.network.layers[len(self.network.layers) - 1]
         cdef int threads = threads_for(2 * work, last.divisible_units() // CHUNK)
-        if threads > 1 and 4 * threads * (self.network.work - last.work) < last.work:
-            return self.network.chain(vectors * LANES, threads, True, NULL, True)
-        return self.network.chain(vectors * LANES, threads_for(2 * work, vectors // 2), True, NULL)
+        cdef bint by_units = (
+            threads > 1 and 4 * threads * (self.network.work - last.work) < last.work
+        )
+        if not by_units:
+            threads = threads_for(2 * work, vectors // 2)
+        return self.network.chain(vectors * LANES, threads, True, NULL, threads, by_units)
 
     def step(self, cnp.ndarray gradient not None, double rate):
         """One update from a gradient that `Network.evaluate` gave elsewhere."""

@@ -22,7 +22,8 @@ cdef struct Plan:
     bint by_units  # or rather, that all take every row, and divide the last layer's units
     int layer_threads  # that share a layer's units
     idx parameter_count
-    real* gradient  # the first thread's, if the caller has a place for it
+    idx gradient_count  # one for each thread, or more
+    real* gradient  # the first, if the caller has a place for it
 
 
 @cython.final
@@ -33,6 +34,7 @@ cdef class Chain:
     cdef Scratch bookkeeping, blocks, gradients
     cdef void** layers
     cdef Workspace* spaces
+    cdef real* given_gradient
     cdef idx depth, rows, pitch
     cdef int threads
     cdef bint by_units
@@ -60,19 +62,30 @@ cdef class Chain:
         vectors = clamp(min(BLOCK_BYTES // sizeof(vec) // widths, vectors), 1, BLOCK_VECTORS)
         self.rows, self.pitch = vectors * LANES, pitch_for(vectors)
         cdef idx given = plan.gradient != NULL
-        if plan.training and self.threads > given:
-            self.gradients = allocate(self.threads - given, plan.parameter_count)
+        self.given_gradient = plan.gradient
+        if plan.training and plan.gradient_count > given:
+            self.gradients = allocate(plan.gradient_count - given, plan.parameter_count)
         for i in range(self.threads):
             self.spaces[i].steps = <Step*>(self.layers + self.depth) + i * steps_each
             self.spaces[i].loss, self.spaces[i].finite = 0, True
-            self.spaces[i].gradient = plan.gradient
-            if plan.training and i >= given:
-                self.spaces[i].gradient = self.gradients.part(i - given)
+            self.spaces[i].gradient = self.gradient(i) if plan.training else NULL
         # The first lay-out only measures.
         self.blocks = allocate(self.threads, self.lay_out(self.spaces, self.bookkeeping.data, plan))
         for i in range(self.threads):
             self.lay_out(self.spaces + i, self.blocks.part(i), plan)
         return 0
+
+    cdef inline real* gradient(self, idx number) noexcept nogil:
+        if self.given_gradient == NULL:
+            return self.gradients.part(number)
+        return self.gradients.part(number - 1) if number else self.given_gradient
+
+    cdef void aim(self, Workspace* space, real* gradient) noexcept nogil:
+        """Have a thread add to another gradient."""
+        cdef idx i
+        space.gradient = gradient
+        for i in range(self.depth):
+            space.steps[i].gradient = gradient + (<Layer>self.layers[i]).first_parameter
 
     cdef void join(self, Team team) noexcept nogil:
         """Each member calls this before it sweeps by units."""
@@ -143,7 +156,6 @@ cdef struct Sweep:  # what to do with each row
     bint backward
     real* outputs  # this and the next are written if they are set
     real* input_gradient
-    Span slab
 
 
 cdef void read_weights(real* weights, const Sweep* job, idx first, idx count) noexcept nogil:
@@ -186,14 +198,11 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
 
 
 cdef void sweep_rows(const Sweep* job, Span rows, Team team) noexcept nogil:
-    """The one row loop."""
-    cdef bint by_units = (<Chain>job.chain).by_units
-    cdef Span mine = share(ALONE if by_units else team, rows.start, rows.stop, LANES)
-    cdef Workspace* space = (<Chain>job.chain).spaces + team.member
+    """The one row loop. By units, every member must bring the same rows."""
     cdef idx count
-    while mine.start < mine.stop:
-        count = min((<Chain>job.chain).rows, mine.stop - mine.start)
-        sweep_block(job, space, mine.start, count)
-        mine.start += count
-        if by_units and mine.start < mine.stop:
+    while rows.start < rows.stop:
+        count = min((<Chain>job.chain).rows, rows.stop - rows.start)
+        sweep_block(job, (<Chain>job.chain).spaces + team.member, rows.start, count)
+        rows.start += count
+        if (<Chain>job.chain).by_units and rows.start < rows.stop:
             wait_for(team)  # for the partners to have read this block's sums

@@ -8,6 +8,7 @@ cdef enum Finish:
 
 cdef enum:
     EXP_WORK = 16
+    PIECE_ENTRIES = 8192
 
 
 cdef struct Entries:
@@ -16,36 +17,41 @@ cdef struct Entries:
     const real* beta
     idx rows
     idx columns
-    idx pitch
+    idx out_pitch
+    idx q_pitch
 
 
 cdef inline void finish_vector(
-    Entries job, idx at, idx column, vec factor, int lanes, Finish finish,
+    Entries job, idx column, vec factor, int lanes, Finish finish,
 ) noexcept nogil:
-    cdef vec value = load_first(job.q + at + column, lanes)
+    cdef vec value = load_first(job.q + column, lanes)
     if finish == DECAY_BY_COLUMN:
         factor = load_first(job.beta + column, lanes)
-    store_first(
-        job.out + at + column, vsqrt(value) if finish == ROOT else vexp(-factor * value), lanes
-    )
+    if finish != KEEP:
+        value = vsqrt(value) if finish == ROOT else vexp(-factor * value)
+    store_first(job.out + column, value, lanes)
 
 
 cdef inline void finish_as(Entries job, Finish finish) noexcept nogil:
     cdef vec factor = splat(job.beta[0] if finish == DECAY else 0)
-    cdef idx row, column, whole = job.columns - job.columns % LANES
-    for row in range(job.rows):
+    cdef idx _row, column, whole = job.columns - job.columns % LANES
+    for _row in range(job.rows):
         for column from 0 <= column < whole by LANES:
-            finish_vector(job, row * job.pitch, column, factor, LANES, finish)
+            finish_vector(job, column, factor, LANES, finish)
         if whole < job.columns:
-            finish_vector(job, row * job.pitch, whole, factor, job.columns - whole, finish)
+            finish_vector(job, whole, factor, job.columns - whole, finish)
+        job.out += job.out_pitch
+        job.q += job.q_pitch
 
 
 cdef void finish_entries(Entries job, Finish finish) noexcept nogil:
-    if finish == ROOT:
+    if finish == KEEP:
+        finish_as(job, KEEP)
+    elif finish == ROOT:
         finish_as(job, ROOT)
     elif finish == DECAY:
         finish_as(job, DECAY)
-    elif finish == DECAY_BY_COLUMN:
+    else:
         finish_as(job, DECAY_BY_COLUMN)
 
 
@@ -61,20 +67,24 @@ cdef void decay_rows(Patch out, const real* q, const real* beta) noexcept nogil:
 
 cdef struct Gaussian:
     Entries entries  # of the whole array
+    idx piece_rows
     Span slab
 
 
 cdef void gaussian_task(void* raw, Team team) noexcept nogil:
     cdef const Gaussian* job = <Gaussian*>raw
-    cdef Entries mine = job.entries
-    cdef bint shared = mine.columns == 1
-    cdef Span rows = share(team, job.slab.start, job.slab.stop, CACHE_LINE if shared else 1)
-    mine.out += rows.start * mine.pitch
-    mine.q += rows.start * mine.pitch
-    mine.rows = rows.stop - rows.start
-    if shared:
-        mine.rows, mine.columns = 1, mine.rows
-    finish_entries(mine, DECAY if shared else DECAY_BY_COLUMN)
+    cdef bint shared = job.entries.columns == 1
+    cdef Entries part
+    cdef Span rows
+    cdef idx piece
+    while claim(team, job.slab, &piece):
+        part, rows = job.entries, piece_of(Span(0, job.entries.rows), piece, job.piece_rows)
+        part.out += rows.start * part.out_pitch
+        part.q += rows.start * part.q_pitch
+        part.rows = rows.stop - rows.start
+        if shared:
+            part.rows, part.columns = 1, part.rows
+        finish_entries(part, DECAY if shared else DECAY_BY_COLUMN)
 
 
 def gaussian(cnp.ndarray q not None, cnp.ndarray beta not None, cnp.ndarray out):
@@ -88,12 +98,13 @@ def gaussian(cnp.ndarray q not None, cnp.ndarray beta not None, cnp.ndarray out)
     require(columns > 0 and size % columns == 0, "beta doesn't fit q")
     cdef idx rows = size // columns
     cdef Gaussian job = Gaussian(
-        Entries(result, real_data(q), real_data(beta), rows, columns, columns), Span(0, 0)
+        Entries(result, real_data(q), real_data(beta), rows, columns, columns, columns),
+        ceil_div(PIECE_ENTRIES, columns), Span(0, 0),
     )
     cdef double work = 2.0 * EXP_WORK * columns / LANES
-    cdef int threads = threads_for(rows * work, rows)
-    cdef idx slab = slab_length(work, threads, 1)
-    while job.slab.stop < rows:
-        job.slab = Span(job.slab.stop, min(job.slab.stop + slab, rows))
-        run_slab(gaussian_task, &job, threads)
+    cdef idx pieces = ceil_div(rows, job.piece_rows)
+    run_pieces(
+        gaussian_task, &job, &job.slab, pieces, job.piece_rows * work,
+        threads_for(rows * work, pieces),
+    )
     return out

@@ -13,7 +13,7 @@ from cpython.pyport cimport PY_SSIZE_T_MAX
 from cython.parallel cimport parallel
 from libc.limits cimport INT_MAX
 from libc.math cimport exp, pow, rint, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 

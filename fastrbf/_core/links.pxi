@@ -94,7 +94,7 @@ cdef class LogWidths(Link):
                 lanes = min((j + 1) * width - f, <idx>LANES)
                 store_first(beta + f, load_first(u + f, lanes) + common, lanes)
         beta += mine.start * width
-        finish_entries(Entries(beta, beta, &rise, 1, (mine.stop - mine.start) * width, 0), DECAY)
+        finish_entries(Entries(beta, beta, &rise, 1, (mine.stop - mine.start) * width, 0, 0), DECAY)
 
     cdef void pull_back(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef real* gradient = chain.spaces[team.member].gradient

@@ -59,6 +59,14 @@ static inline void pass_barrier(Barrier *barrier, int threads) {
         if (spins < 128) relax(); else sched_yield();
 }
 
+/* How much of one thread's share of the work is taken. */
+typedef struct { uint64_t taken; } __attribute__((aligned(64))) Tally;
+
+static inline uint64_t peek(Tally *tally) { return __atomic_load_n(&tally->taken, __ATOMIC_RELAXED); }
+static inline uint64_t take(Tally *tally, uint64_t amount) {
+    return __atomic_fetch_add(&tally->taken, amount, __ATOMIC_RELAXED);
+}
+
 static inline int cpu_has_avx2(void) { return CPU_HAS("avx2") && CPU_HAS("fma"); }
 static inline int cpu_has_avx512(void) { return CPU_HAS("avx512f") && CPU_HAS("avx512dq"); }
 

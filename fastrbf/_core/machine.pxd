@@ -12,6 +12,11 @@ cdef extern from "machine.h" nogil:
     ctypedef struct Barrier:
         int arrived
         int round
+    ctypedef struct Tally:
+        uint64_t taken
+
+    uint64_t peek(Tally* tally)
+    uint64_t take(Tally* tally, uint64_t amount)
     void pass_barrier(Barrier* barrier, int threads)
     void release_thread_pool()
     int omp_get_thread_num()

@@ -2,7 +2,9 @@
 
 cdef enum:
     MAX_LINKS = 8
-    SLAB_BLOCKS = 256  # a thread sums this many blocks at most; slabs are summed in double
+    SLAB_BLOCKS = 256  # a gradient sums this many blocks at most; slabs are summed in double
+    PIECES_PER_THREAD = 16
+    SPARE_GRADIENT_BYTES = 1 << 22
 
 
 @cython.final
@@ -53,15 +55,16 @@ cdef const double* per_column(cnp.ndarray values, const Rows* rows) except NULL:
     return <const double*>cnp.PyArray_DATA(values)
 
 
+# A slab is cut into pieces, which go to whichever thread is free. Each piece has its own loss and
+# gradient, and those are added in order, so that the sums repeat bit for bit.
 cdef struct Summing:
     Sweep sweep
+    Span slab
+    idx pieces
+    double* losses  # NULL if only predicting
     idx parameter_count
     double* totals  # NULL if there is one slab
     bint all_finite
-
-
-cdef void predict_task(void* raw, Team team) noexcept nogil:
-    sweep_rows(<Sweep*>raw, (<Sweep*>raw).slab, team)
 
 
 cdef void clear_task(void* raw, Team team) noexcept nogil:
@@ -70,20 +73,36 @@ cdef void clear_task(void* raw, Team team) noexcept nogil:
     clear((<Chain>job.sweep.chain).spaces.gradient + mine.start, mine.stop - mine.start)
 
 
-cdef void gradient_task(void* raw, Team team) noexcept nogil:
+cdef void sweep_task(void* raw, Team team) noexcept nogil:
     cdef Summing* job = <Summing*>raw
-    cdef Workspace* spaces = (<Chain>job.sweep.chain).spaces
-    cdef real* gradient = spaces.gradient
-    cdef Span mine = share(team, 0, job.parameter_count, CACHE_LINE)
+    cdef Workspace* space = (<Chain>job.sweep.chain).spaces + team.member
+    cdef idx piece, grain = LANES
+    if job.pieces > (<Chain>job.sweep.chain).threads:
+        grain = min((<Chain>job.sweep.chain).rows, <idx>(TILE_VECTORS * LANES))
+    while claim(team, Span(0, job.pieces), &piece):
+        if job.sweep.backward:
+            (<Chain>job.sweep.chain).aim(space, (<Chain>job.sweep.chain).gradient(piece))
+            if space.steps.threads > 1:
+                run_team(clear_task, job, space.steps.threads)
+            else:
+                clear(space.gradient, job.parameter_count)
+        space.loss = 0
+        sweep_rows(&job.sweep, part_of(job.slab, piece, job.pieces, grain), team)
+        if job.losses != NULL:
+            job.losses[piece] = space.loss
+    if job.sweep.backward:
+        wait_for(team)
+        add_gradients(job, share(team, 0, job.parameter_count, CACHE_LINE))
+
+
+cdef void add_gradients(const Summing* job, Span mine) noexcept nogil:
+    cdef real* gradient = (<Chain>job.sweep.chain).gradient(0)
     cdef idx i
-    if spaces.steps.threads > 1:
-        run_team(clear_task, job, spaces.steps.threads)
-    else:
-        clear(spaces[team.member].gradient, job.parameter_count)
-    sweep_rows(&job.sweep, job.sweep.slab, team)
-    wait_for(team)
-    for i in range(1, team.size):
-        add_to(gradient + mine.start, spaces[i].gradient + mine.start, mine.stop - mine.start)
+    for i in range(1, job.pieces):
+        add_to(
+            gradient + mine.start, (<Chain>job.sweep.chain).gradient(i) + mine.start,
+            mine.stop - mine.start,
+        )
     if job.totals != NULL:
         for i in range(mine.start, mine.stop):
             job.totals[i] += gradient[i]
@@ -153,42 +172,61 @@ cdef class Network:
         return 0
 
     cdef Chain chain(
-        self, idx rows, int threads, bint training, real* gradient, bint by_units=False
+        self, idx rows, int threads, bint training, real* gradient, idx gradient_count=1,
+        bint by_units=False,
     ):
-        cdef Plan plan = Plan(training, rows, threads, by_units, 1, self.parameter_count, gradient)
-        cdef idx vectors = max(ceil_div(rows, LANES), 1)
-        if vectors < threads and not by_units:
+        cdef Plan plan = Plan(
+            training, rows, threads, by_units, 1, self.parameter_count, gradient_count, gradient
+        )
+        if max(ceil_div(rows, LANES), 1) < threads and not by_units:
             plan.threads, plan.layer_threads = 1, threads
         cdef Chain chain = Chain.__new__(Chain)
         chain.build(self.layers, plan)
         return chain
 
+    cdef idx pieces_for(self, idx vectors, int threads, bint training) noexcept:
+        """More than one a thread, as far as their gradients take little time and memory."""
+        if threads == 1 or vectors < threads:
+            return 1
+        cdef idx each = vectors // (threads * BLOCK_VECTORS)
+        if training:
+            each = min(
+                each // 2,
+                SPARE_GRADIENT_BYTES // sizeof(real) // (threads * self.parameter_count + 1),
+            )
+        return threads * clamp(each, 1, PIECES_PER_THREAD)
+
     cdef double sweep(self, Summing* job, real* gradient) except? -1:
         """Send every row through, a slab at a time. Returns the loss."""
-        cdef idx n = job.sweep.x.count, vectors = ceil_div(n, LANES)
+        cdef idx i, n = job.sweep.x.count, vectors = ceil_div(n, LANES)
         cdef double work = self.work * (2.5 if job.sweep.backward else 1), loss = 0
-        cdef Chain chain = self.chain(
-            n, threads_for(vectors * work, max(vectors, self.pieces)), job.sweep.y.data != NULL,
-            gradient,
-        )
+        cdef bint training = job.sweep.y.data != NULL
+        cdef int threads = threads_for(vectors * work, max(vectors, self.pieces))
+        job.pieces = self.pieces_for(vectors, threads, training)
+        cdef Chain chain = self.chain(n, threads, training, gradient, job.pieces)
         cdef idx slab = min(
             slab_length(work / LANES, chain.threads, chain.rows),
-            SLAB_BLOCKS * chain.rows * chain.threads if job.sweep.backward else n,
+            SLAB_BLOCKS * chain.rows * job.pieces if job.sweep.backward else n,
         )
+        cdef Scratch losses
         cdef cnp.ndarray totals
-        cdef int member
-        job.sweep.chain, job.parameter_count, job.totals = <void*>chain, self.parameter_count, NULL
+        job.sweep.chain, job.parameter_count = <void*>chain, self.parameter_count
+        job.losses = job.totals = NULL
+        if training:
+            losses = allocate(1, job.pieces * sizeof(double) // sizeof(real))
+            job.losses = <double*>losses.data
         if job.sweep.backward and n > slab:
             totals = np.zeros(self.parameter_count)
             job.totals = <double*>cnp.PyArray_DATA(totals)
+        job.slab.stop = 0
         while True:
-            job.sweep.slab = Span(job.sweep.slab.stop, min(job.sweep.slab.stop + slab, n))
-            run_slab(gradient_task if job.sweep.backward else predict_task, job, chain.threads)
-            for member in range(chain.threads):
-                loss += chain.spaces[member].loss
-                chain.spaces[member].loss = 0
-                job.all_finite &= chain.spaces[member].finite
-            if job.sweep.slab.stop == n:
+            job.slab = Span(job.slab.stop, min(job.slab.stop + slab, n))
+            run_slab(sweep_task, job, chain.threads)
+            for i in range(job.pieces if training else 0):
+                loss += job.losses[i]
+            for i in range(chain.threads):
+                job.all_finite &= chain.spaces[i].finite
+            if job.slab.stop == n:
                 return loss
 
     def predict(self, cnp.ndarray X not None, cnp.ndarray out not None):

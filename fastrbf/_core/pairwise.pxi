@@ -14,12 +14,12 @@ cdef struct Pairwise:
     Term term
     Finish finish
     real* out
-    Span slab  # of the streamed rows
-    bint share_packed  # the threads divide the packed rows, not the streamed ones
+    Span slab  # of the pieces; each is one patch of streamed rows in one sweep
     idx panel_rows
     idx panel_size
-    idx panels  # held at a time
+    idx panels  # in a sweep
     idx patch_rows
+    idx patches
     idx stream_size
     void* scratch
 
@@ -28,17 +28,20 @@ cdef void pairwise_patch(
     const Pairwise* job, Contraction sums, real* patch, Span streamed, Span packed,
 ) noexcept nogil:
     cdef idx rows = streamed.stop - streamed.start, count = packed.stop - packed.start
-    cdef idx i, m = job.packed.count, whole = count // LANES
+    cdef idx m = job.packed.count, pitch = sums.b_step
     cdef real* out = job.out + streamed.start * m + packed.start
     cdef real one = 1
     cdef const real* beta = sums.third if job.finish == DECAY_BY_COLUMN else &one
-    contract(sums, Patch(out, m, rows, whole, False))
-    if count % LANES:
-        skip(&sums, 0, 0, whole)
-        contract(sums, Patch(patch, LANES, rows, 1, False))
-        for i in range(rows):
-            store_first(out + i * m + whole * LANES, load(patch + i * LANES), count % LANES)
-    finish_entries(Entries(out, out, beta, rows, count, m), job.finish)
+    # The result is written in the last step, whose arithmetic then hides the wait for memory.
+    cdef idx direct = count // LANES if job.finish == KEEP else 0
+    contract(sums, Patch(out, m, rows, direct, False))
+    count -= direct * LANES
+    if count:
+        skip(&sums, 0, 0, direct)
+        contract(sums, Patch(patch, pitch, rows, ceil_div(count, LANES), False))
+        finish_entries(
+            Entries(out + direct * LANES, patch, beta, rows, count, m, pitch), job.finish
+        )
 
 
 cdef void flipped_patch(
@@ -50,67 +53,60 @@ cdef void flipped_patch(
     contract(sums, block)
     if job.finish == DECAY:
         decay_rows(block, patch, sums.third if job.term == DISTANCE else NULL)
-    else:
-        finish_entries(Entries(patch, patch, NULL, units, count, pitch), job.finish)
+    elif job.finish == ROOT:
+        finish_entries(Entries(patch, patch, NULL, units, count, pitch, pitch), ROOT)
     write_block(job.out + packed.start * m + streamed.start, m, patch, pitch, units, count)
 
 
-cdef void pairwise_sweep(
-    const Pairwise* job, real* panels, Span streamed, Span packed,
-) noexcept nogil:
-    """Pack some panels, and stream rows past them."""
-    cdef idx d = job.packed.columns, pitch = pitch_for(job.panel_rows // LANES)
+cdef void pack_panels(const Pairwise* job, real* panel, Span packed) noexcept nogil:
+    cdef idx first, count, d = job.packed.columns, pitch = pitch_for(job.panel_rows // LANES)
+    for first from packed.start <= first < packed.stop by job.panel_rows:
+        count = min(job.panel_rows, packed.stop - first)
+        read_block(panel, pitch, &job.packed, first, count)
+        if job.beta.columns and not job.flipped:
+            read_block(panel + d * pitch, pitch, &job.beta, first, count)
+        panel += job.panel_size
+
+
+cdef void stream_past(const Pairwise* job, real* panels, Span rows, Span packed) noexcept nogil:
+    cdef idx first, d = job.packed.columns, pitch = pitch_for(job.panel_rows // LANES)
     cdef real* patch = panels + job.panels * job.panel_size
     cdef real* stream = patch + job.patch_rows * pitch
-    cdef real* panel = panels
-    cdef bint as_it_is = job.stream_size == 0
-    cdef Contraction sums = Contraction(job.term, d, stream, 1, 0, NULL, pitch, NULL)
-    cdef Span rows = Span(0, streamed.start), columns = Span(0, packed.start)
-    while columns.stop < packed.stop:
-        columns = Span(columns.stop, min(columns.stop + job.panel_rows, packed.stop))
-        read_block(panel, pitch, &job.packed, columns.start, columns.stop - columns.start)
-        if job.beta.columns and not job.flipped:
+    cdef Contraction sums = Contraction(job.term, d, stream, 1, 0, panels, pitch, NULL)
+    cdef Span columns
+    if job.stream_size == 0:
+        sums.a = <const real*>(job.streamed.data + rows.start * job.streamed.row_stride)
+        sums.a_row, sums.a_step = job.streamed.row_stride // <idx>sizeof(real), 1
+    else:
+        sums.a_step = round_up(rows.stop - rows.start, LANES)
+        read_block(stream, sums.a_step, &job.streamed, rows.start, rows.stop - rows.start)
+        if job.beta.columns and job.flipped:
+            sums.third = stream + d * sums.a_step
             read_block(
-                panel + d * pitch, pitch, &job.beta, columns.start, columns.stop - columns.start
+                <real*>sums.third, sums.a_step, &job.beta, rows.start, rows.stop - rows.start
             )
-        panel += job.panel_size
-    while rows.stop < streamed.stop:
-        rows = Span(rows.stop, min(rows.stop + job.patch_rows, streamed.stop))
-        if as_it_is:
-            sums.a = <const real*>(job.streamed.data + rows.start * job.streamed.row_stride)
-            sums.a_row = job.streamed.row_stride // <idx>sizeof(real)
-            sums.a_step = 1
+    for first from packed.start <= first < packed.stop by job.panel_rows:
+        columns = Span(first, min(first + job.panel_rows, packed.stop))
+        if job.flipped:
+            flipped_patch(job, sums, patch, rows, columns)
         else:
-            sums.a_step = round_up(rows.stop - rows.start, LANES)
-            read_block(stream, sums.a_step, &job.streamed, rows.start, rows.stop - rows.start)
-            if job.beta.columns and job.flipped:
-                sums.third = stream + d * sums.a_step
-                read_block(
-                    <real*>sums.third, sums.a_step, &job.beta, rows.start, rows.stop - rows.start
-                )
-        sums.b = panels
-        columns.stop = packed.start
-        while columns.stop < packed.stop:
-            columns = Span(columns.stop, min(columns.stop + job.panel_rows, packed.stop))
-            if job.flipped:
-                flipped_patch(job, sums, patch, rows, columns)
-            else:
-                sums.third = sums.b + d * pitch
-                pairwise_patch(job, sums, patch, rows, columns)
-            sums.b += job.panel_size
+            sums.third = sums.b + d * pitch
+            pairwise_patch(job, sums, patch, rows, columns)
+        sums.b += job.panel_size
 
 
 cdef void pairwise_task(void* raw, Team team) noexcept nogil:
     cdef const Pairwise* job = <Pairwise*>raw
-    cdef Span streamed = job.slab, packed = Span(0, job.packed.count)
-    if job.share_packed:
-        packed = share(team, packed.start, packed.stop, LANES)
-    else:
-        streamed = share(team, streamed.start, streamed.stop, TILE_ROWS)
-    cdef Span sweep = Span(0, packed.start)
-    while sweep.stop < packed.stop:
-        sweep = Span(sweep.stop, min(sweep.stop + job.panels * job.panel_rows, packed.stop))
-        pairwise_sweep(job, (<Scratch>job.scratch).part(team.member), streamed, sweep)
+    cdef real* panels = (<Scratch>job.scratch).part(team.member)
+    cdef idx piece, sweep = -1
+    cdef Span packed, rows
+    while claim(team, job.slab, &piece):
+        if sweep != piece // job.patches:
+            sweep = piece // job.patches
+            packed = piece_of(Span(0, job.packed.count), sweep, job.panels * job.panel_rows)
+            pack_panels(job, panels, packed)
+        rows = piece_of(Span(0, job.streamed.count), piece % job.patches, job.patch_rows)
+        stream_past(job, panels, rows, packed)
 
 
 cdef int describe_beta(Rows* beta, cnp.ndarray array, idx m, idx d) except -1:
@@ -132,7 +128,7 @@ cdef idx plan_scratch(Pairwise* job) noexcept:
     job.panel_size = depth * pitch_for(vectors)
     job.patch_rows = min(12 if vectors > 8 else PATCH_ROWS, job.streamed.count)
     job.panels = 1
-    if job.streamed.count > job.patch_rows:
+    if job.streamed.count >= 256:  # else they are soon read again, and a panel stays in cache
         job.panels = clamp(
             PACKED_BYTES // sizeof(real) // (job.panel_size + 1),
             1, ceil_div(job.packed.count, job.panel_rows),
@@ -144,6 +140,7 @@ cdef idx plan_scratch(Pairwise* job) noexcept:
     ):
         job.patch_rows = min(job.patch_rows, max(PACKED_BYTES // sizeof(real) // (d + 1), 16))
         job.stream_size = (d + job.beta.columns + 1) * round_up(job.patch_rows, LANES)
+    job.patches = ceil_div(job.streamed.count, job.patch_rows)
     return job.panels * job.panel_size + job.patch_rows * pitch_for(vectors) + job.stream_size
 
 
@@ -177,17 +174,14 @@ def pairwise(
         elif not job.flipped:
             job.finish = DECAY_BY_COLUMN
 
-    cdef idx vectors = ceil_div(job.packed.count, LANES), rows = job.streamed.count
-    cdef double row_work = vectors * (2.0 * d + (EXP_WORK if job.finish != KEEP else 0) + 8)
-    job.share_packed = rows < min(job.packed.count, <idx>256)
-    cdef int threads = threads_for(
-        (rows + 4) * row_work, vectors if job.share_packed else rows // TILE_ROWS
+    cdef idx room = plan_scratch(&job)
+    cdef idx pieces = job.patches * ceil_div(job.packed.count, job.panels * job.panel_rows)
+    cdef double work = (
+        (job.streamed.count + 4.0) * ceil_div(job.packed.count, LANES)
+        * (2.0 * d + (EXP_WORK if job.finish != KEEP else 0) + 8)
     )
-    cdef Scratch scratch = allocate(threads, plan_scratch(&job))
+    cdef int threads = threads_for(work, pieces)
+    cdef Scratch scratch = allocate(threads, room)
     job.scratch = <void*>scratch
-    cdef idx slab = slab_length(row_work, threads, TILE_ROWS)
-    job.slab.stop = 0
-    while job.slab.stop < rows:
-        job.slab = Span(job.slab.stop, min(job.slab.stop + slab, rows))
-        run_slab(pairwise_task, &job, threads)
+    run_pieces(pairwise_task, &job, &job.slab, pieces, work / pieces, threads)
     return out

@@ -20,7 +20,6 @@ cdef struct Sections:
     bint backward
     const real* x_by_rows
     const real* dy_by_rows
-    Span numbers
 
 
 @cython.final
@@ -258,10 +257,14 @@ cdef class Radial(Layer):
                 self.lower_least(sums + lane, pitch, load(step.scratch + least + lane))
         add_to(step.scratch, sums, least)
 
+    cdef void run_section(self, const Sections* job, idx section, int member) noexcept nogil:
+        if job.backward:
+            self.backward_section(job, section, member)
+        else:
+            self.forward_section(job.step, section, member)
+
     cdef void run_sections(self, const Step* step, bint backward) noexcept nogil:
-        cdef Sections job = Sections(
-            <void*>self, step, backward, NULL, NULL, Span(0, self.pieces())
-        )
+        cdef Sections job = Sections(<void*>self, step, backward, NULL, NULL)
         cdef real* room = step.scratch + self.rows_of_sums(step) * step.pitch
         cdef idx section
         if backward:
@@ -273,8 +276,7 @@ cdef class Radial(Layer):
             run_team(sections_task, &job, step.threads)
         for section in range(self.pieces()):
             if step.threads == 1:
-                job.numbers = Span(section, section + 1)
-                sections_task(&job, ALONE)
+                self.run_section(&job, section, 0)
             if section > 0:
                 self.merge_section(step, section, backward)
 
@@ -319,10 +321,6 @@ cdef class Radial(Layer):
 
 cdef void sections_task(void* raw, Team team) noexcept nogil:
     cdef const Sections* job = <Sections*>raw
-    cdef Span mine = share(team, job.numbers.start, job.numbers.stop, 1)
     cdef idx section
-    for section in range(mine.start, mine.stop):
-        if job.backward:
-            (<Radial>job.layer).backward_section(job, section, team.member)
-        else:
-            (<Radial>job.layer).forward_section(job.step, section, team.member)
+    while claim(team, Span(0, (<Radial>job.layer).pieces()), &section):
+        (<Radial>job.layer).run_section(job, section, team.member)

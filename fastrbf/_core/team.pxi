@@ -3,6 +3,9 @@
 cdef double WORK_PER_THREAD = 1e5  # less than this is over before another thread has started
 cdef double WORK_PER_SLAB = 4e8  # a thread's work between two looks for Ctrl-C
 
+cdef enum:
+    MOST_SHARES = 64
+
 cdef int thread_cap = INT_MAX
 cdef bint follow_affinity = True
 
@@ -11,6 +14,7 @@ cdef struct Team:
     int member
     int size
     machine.Barrier* barrier
+    machine.Tally* tallies  # one a share
 
 
 cdef struct Span:
@@ -18,7 +22,7 @@ cdef struct Span:
     idx stop
 
 
-cdef Team ALONE = Team(0, 1, NULL)
+cdef Team ALONE = Team(0, 1, NULL, NULL)
 
 
 ctypedef void (*Task)(void* job, Team team) noexcept nogil
@@ -48,15 +52,49 @@ cdef idx slab_length(double work_per_item, int threads, idx multiple) noexcept:
     return round_up(<idx>(WORK_PER_SLAB / (work_per_item + 1)) + 1, multiple) * threads
 
 
-cdef inline Span share(Team team, idx start, idx stop, idx grain) noexcept nogil:
-    """This member's part of a range, in whole grains."""
-    if team.size == 1:
-        return Span(start, stop)
-    cdef idx grains = ceil_div(stop - start, grain)
+cdef inline Span part_of(Span whole, idx number, idx parts, idx grain) noexcept nogil:
+    """One of a given number of parts, in whole grains."""
+    if parts == 1:
+        return whole
+    cdef idx grains = ceil_div(whole.stop - whole.start, grain)
     return Span(
-        min(stop, start + ceil_div(grains * team.member, team.size) * grain),
-        min(stop, start + ceil_div(grains * (team.member + 1), team.size) * grain),
+        min(whole.stop, whole.start + ceil_div(grains * number, parts) * grain),
+        min(whole.stop, whole.start + ceil_div(grains * (number + 1), parts) * grain),
     )
+
+
+cdef inline Span piece_of(Span whole, idx number, idx length) noexcept nogil:
+    """One of as many pieces of a given length as it takes."""
+    return Span(whole.start + number * length, min(whole.start + (number + 1) * length, whole.stop))
+
+
+cdef inline Span share(Team team, idx start, idx stop, idx grain) noexcept nogil:
+    return part_of(Span(start, stop), team.member, team.size, grain)
+
+
+cdef inline bint claim(Team team, Span pieces, idx* piece) noexcept nogil:
+    """Set `piece` to one that nobody has had, if any is left. A task may deal out one range.
+
+    A member works through its own share, which its cache may still hold. Then it takes from the
+    far end of the others', so that a slow or late core holds nobody up.
+    """
+    cdef int turn, owner, shares = min(team.size, <int>MOST_SHARES)
+    cdef machine.Tally* tally
+    cdef uint64_t taken  # from the front in the low half, from the back in the high half
+    cdef Span part
+    for turn in range(shares):
+        owner = (team.member + turn) % shares
+        part, tally = part_of(pieces, owner, shares, 1), team.tallies + owner
+        if untaken(part, machine.peek(tally)):
+            taken = machine.take(tally, <uint64_t>1 << (32 if turn else 0))
+            if untaken(part, taken):
+                piece[0] = part.stop - 1 - (taken >> 32) if turn else part.start + <uint32_t>taken
+                return True
+    return False
+
+
+cdef inline bint untaken(Span part, uint64_t taken) noexcept nogil:
+    return <idx>(<uint32_t>taken + (taken >> 32)) < part.stop - part.start
 
 
 cdef inline void wait_for(Team team) noexcept nogil:
@@ -73,17 +111,33 @@ cdef void run_member(Task task, void* job, Team team) noexcept nogil:
 
 
 cdef void run_team(Task task, void* job, int threads) noexcept nogil:
-    if threads == 1:
-        run_member(task, job, ALONE)
-        return
     cdef machine.Barrier barrier = machine.Barrier(0, 0)
+    cdef machine.Tally tallies[MOST_SHARES]
+    cdef int i
+    for i in range(min(threads, <int>MOST_SHARES)):
+        tallies[i].taken = 0
+    if threads == 1:
+        run_member(task, job, Team(0, 1, NULL, &tallies[0]))
+        return
     with parallel(num_threads=threads):
-        run_member(
-            task, job, Team(machine.omp_get_thread_num(), machine.omp_get_num_threads(), &barrier)
-        )
+        run_member(task, job, Team(
+            machine.omp_get_thread_num(), machine.omp_get_num_threads(), &barrier, &tallies[0]
+        ))
 
 
 cdef int run_slab(Task task, void* job, int threads) except -1:
     with nogil:
         run_team(task, job, threads)
     return PyErr_CheckSignals()
+
+
+cdef int run_pieces(
+    Task task, void* job, Span* slab, idx pieces, double piece_work, int threads
+) except -1:
+    """Run the task on one slab of the pieces after another; `slab` is the job's."""
+    cdef idx length = slab_length(piece_work, threads, 1)
+    slab.stop = 0
+    while slab.stop < pieces:
+        slab[0] = Span(slab.stop, min(slab.stop + length, pieces))
+        run_slab(task, job, threads)
+    return 0
