@@ -136,19 +136,17 @@ cdef inline void read_vector(
 
 cdef inline void prefetch_rows(const Rows* rows, idx first) noexcept nogil:
     """Ask for the start of LANES shuffled rows that a later block will read."""
-    cdef idx row, at, length = min(rows.columns * rows.column_stride, <idx>(4 * CACHE_LINE))
-    cdef const char* data
+    cdef idx row, length = min(rows.columns * rows.column_stride, <idx>(4 * CACHE_LINE))
     for row in range(first, min(first + LANES, rows.count)):
-        data = rows.data + rows.order[row] * rows.row_stride
-        for at from 0 <= at <= length by CACHE_LINE:
-            prefetch(data + at)
+        prefetch_bytes(rows.data + rows.order[row] * rows.row_stride, max(length, 0) + 1)
 
 
 cdef void read_as(
     const source* _kind, real* block, idx pitch, const Rows* rows, idx start, idx count,
 ) noexcept nogil:
     cdef const source* lanes[LANES]
-    cdef idx first, row
+    cdef const char* data
+    cdef idx first, row, stride = rows.row_stride
     cdef int r
     if (
         rows.kind == REAL_KIND and rows.row_stride == sizeof(real) and rows.order == NULL
@@ -162,12 +160,19 @@ cdef void read_as(
             )
         return
     for first from 0 <= first < count by LANES:
-        for r in range(LANES):
-            # Spare lanes repeat the last row, so they can add no NaN that it doesn't.
-            row = start + min(first + r, count - 1)
-            if rows.order != NULL:
-                row = rows.order[row]
-            lanes[r] = <const source*>(rows.data + row * rows.row_stride)
+        if rows.order == NULL and first + LANES <= count:
+            data = rows.data + (start + first) * stride
+            for r in range(LANES):
+                lanes[r] = <const source*>(data + r * stride)
+            if stride <= 4 * CACHE_LINE:
+                prefetch_bytes(data + PREFETCH_ROWS * stride, LANES * stride)
+        else:
+            for r in range(LANES):
+                # Spare lanes repeat the last row, so they can add no NaN that it doesn't.
+                row = start + min(first + r, count - 1)
+                if rows.order != NULL:
+                    row = rows.order[row]
+                lanes[r] = <const source*>(rows.data + row * stride)
         if rows.order != NULL:
             prefetch_rows(rows, start + first + PREFETCH_ROWS)
         if rows.offset != NULL:

@@ -88,6 +88,12 @@ cdef inline void clear(real* data, idx count) noexcept nogil:
     memset(data, 0, count * sizeof(real))
 
 
+cdef inline void prefetch_bytes(const void* start, idx length) noexcept nogil:
+    cdef idx at
+    for at from 0 <= at < length by CACHE_LINE:
+        prefetch(<const char*>start + at)
+
+
 cdef inline void add_to(real* total, const real* part, idx count) noexcept nogil:
     cdef idx i
     for i in range(count):

@@ -112,8 +112,14 @@ cdef class Radial(Layer):
             chunk.h = chunk.q + chunk.units * step.pitch
         return chunk
 
+    cdef inline void fetch_next(self, const Step* step, const real* table) noexcept nogil:
+        """With few rows, a pass over many units would mostly wait for their parameters."""
+        if step.vectors == 1 and self.units > SECTION and self.inputs <= 64:
+            prefetch_bytes(table + CHUNK * self.inputs, CHUNK * self.inputs * sizeof(real))
+
     cdef void measure(self, const Step* step, Chunk chunk) noexcept nogil:
         cdef idx at = chunk.first * self.inputs
+        self.fetch_next(step, self.centers + at)
         contract(
             Contraction(
                 DISTANCE_TIMES_A if self.per_feature else DISTANCE, self.inputs,
@@ -129,11 +135,28 @@ cdef class Radial(Layer):
         if self.normalize:
             for lane from 0 <= lane < step.vectors * LANES by LANES:
                 self.activate_relative(chunk, lane, step.pitch, sums + lane, tally)
+        elif step.rows == 1:
+            self.activate_one_row(chunk, step.pitch)
         else:
             decay_rows(
                 Patch(chunk.h, step.pitch, chunk.units, step.vectors, False), chunk.q,
                 <const real*>NULL if self.per_feature else self.beta + chunk.first,
             )
+
+    cdef inline void activate_one_row(self, Chunk chunk, idx pitch) noexcept nogil:
+        """It would fill one lane, so the exponentials are taken across the units."""
+        cdef real line[CHUNK]
+        cdef real one = 1
+        cdef const real* beta = <const real*>&one if self.per_feature else self.beta + chunk.first
+        cdef idx j
+        for j in range(chunk.units):
+            line[j] = chunk.q[j * pitch]
+        finish_entries(
+            Entries(&line[0], &line[0], beta, 1, chunk.units, 0, 0),
+            DECAY if self.per_feature else DECAY_BY_COLUMN,
+        )
+        for j in range(chunk.units):
+            store(chunk.h + j * pitch, splat(line[j]))
 
     cdef inline void activate_relative(
         self, Chunk chunk, idx lane, idx pitch, real* sums, bint tally,
@@ -203,6 +226,7 @@ cdef class Radial(Layer):
             clear(sums.dx, d * step.pitch)
         for first from units.start <= first < units.stop by CHUNK:
             chunk = self.chunk_at(step, first, units.stop, member)
+            self.fetch_next(step, step.gradient + first * d)
             if not self.keeps(step):
                 self.measure(step, chunk)
             if not self.keeps(step) or self.normalize:
