@@ -6,7 +6,6 @@ cdef enum Term:
     DISTANCE  # (b - a)**2
     DISTANCE_TIMES_A  # beta * (b - a)**2, with `third` for beta, laid out like a
     DISTANCE_TIMES_B  # the same, laid out like b
-    PULL_TO_THIRD  # a * (b - third[i, lane]), `third` laid out like out; at most LEAF_DEPTH deep
 
 cdef enum:
     TILE_ROWS = 6
@@ -39,7 +38,6 @@ cdef inline void tile(
 ) noexcept nogil:
     """The register tile; its last three arguments are constants wherever it is inlined."""
     cdef vec total[TILE_ROWS * TILE_VECTORS]
-    cdef vec center[TILE_ROWS * TILE_VECTORS]
     cdef vec b[TILE_VECTORS]
     cdef vec a, gap, scale
     cdef idx p, at
@@ -48,14 +46,6 @@ cdef inline void tile(
     for i in range(rows):
         for v in range(vectors):
             total[i * vectors + v] = splat(0)
-            if term == PULL_TO_THIRD:
-                center[i * vectors + v] = load_once(job.third + (row + i) * out.pitch + v * LANES)
-    if term == PULL_TO_THIRD:  # these rows' next tile is far away in memory
-        for i in range(rows):
-            for v in range(vectors):
-                at = (row + i) * out.pitch + (vectors + v + 1) * LANES - 1
-                prefetch(job.third + at)
-                prefetch(out.data + at)
     for p in range(job.depth):
         for v in range(vectors):
             b[v] = load_once(job.b + p * job.b_step + v * LANES)
@@ -66,8 +56,6 @@ cdef inline void tile(
                 gap = b[v] - a
                 if term == PRODUCT:
                     total[i * vectors + v] += a * b[v]
-                elif term == PULL_TO_THIRD:
-                    total[i * vectors + v] += a * (b[v] - center[i * vectors + v])
                 elif term == DISTANCE:
                     total[i * vectors + v] += gap * gap
                 else:
@@ -89,9 +77,7 @@ cdef inline void tile(
 cdef inline void tile_column(Contraction job, Patch out, Term term, int vectors) noexcept nogil:
     cdef idx row = 0
     cdef int rows = 8 if vectors == 1 else TILE_ROWS  # eight sums in flight hide the latency
-    if term == PULL_TO_THIRD:
-        rows = min(rows, (REGISTERS // 4 + 4) // vectors)
-    elif term != PRODUCT and term != DISTANCE and vectors == TILE_VECTORS:
+    if term != PRODUCT and term != DISTANCE and vectors == TILE_VECTORS:
         rows = 4  # beta needs registers too
     while row + rows <= out.rows:
         tile(job, out, row, term, rows, vectors)
@@ -116,14 +102,12 @@ cdef inline void skip(Contraction* job, idx rows, idx depth, idx vectors) noexce
         job.third += in_a
     elif job.term == DISTANCE_TIMES_B:
         job.third += in_b
-    elif job.term == PULL_TO_THIRD:
-        job.third += vectors * LANES
 
 
 cdef inline void tile_patch(Contraction job, Patch out, Term term) noexcept nogil:
     cdef int done
     while out.vectors > 0:
-        if out.vectors >= TILE_VECTORS and term != PULL_TO_THIRD:
+        if out.vectors >= TILE_VECTORS:
             tile_column(job, out, term, TILE_VECTORS)
             done = TILE_VECTORS
         elif out.vectors >= 2:
@@ -173,7 +157,5 @@ cdef void contract(Contraction job, Patch out) noexcept nogil:
         tile_patch(job, out, DISTANCE)
     elif job.term == DISTANCE_TIMES_A:
         tile_patch(job, out, DISTANCE_TIMES_A)
-    elif job.term == DISTANCE_TIMES_B:
-        tile_patch(job, out, DISTANCE_TIMES_B)
     else:
-        tile_patch(job, out, PULL_TO_THIRD)
+        tile_patch(job, out, DISTANCE_TIMES_B)

@@ -294,7 +294,7 @@ cdef class Radial(Layer):
         if backward:
             job.dy_by_rows = lay_by_rows(room, step.dy, self.outputs, step.rows, step.pitch)
             room += room_by_rows(self.outputs) * step.pitch
-        if backward and not self.per_feature and step.dx == NULL and self.units > TILE_ROWS:
+        if backward and step.dx == NULL and self.units > TILE_ROWS:
             job.x_by_rows = lay_by_rows(room, step.x, self.inputs, step.rows, step.pitch)
         if step.threads > 1:
             run_team(sections_task, &job, step.threads)

@@ -159,16 +159,14 @@ cdef inline void sum_strip(
         lane += sum_widest_tile(job, unit, lane, features, partials, shape)
 
 
-cdef inline void prefetch_run(const RowSums* job, idx start, Moment moment) noexcept nogil:
-    cdef idx line, at
-    for line in range(16 * sizeof(real) // CACHE_LINE):
-        at = start + (line + 1) * (CACHE_LINE // sizeof(real)) - 1
-        prefetch(job.first + at)
-        if moment != OUTER:
-            prefetch(job.centers + at)
-        if moment == STRETCH:
-            prefetch(job.beta + at)
-            prefetch(job.second + at)
+cdef inline void prefetch_parameters(const RowSums* job, idx at, Moment moment) noexcept nogil:
+    """A unit's next features are far from the last ones used, and the CPU doesn't foresee them."""
+    prefetch(job.first + at)
+    if moment != OUTER:
+        prefetch(job.centers + at)
+    if moment == STRETCH:
+        prefetch(job.beta + at)
+        prefetch(job.second + at)
 
 
 cdef inline void sum_rows_as(
@@ -187,9 +185,11 @@ cdef inline void sum_rows_as(
         unit = 0
         while unit < job.units:
             units = min(batch, job.units - unit)
-            if width < job.features:  # short runs far apart, which the CPU doesn't foresee
+            if features.stop < job.features:
                 for j in range(unit, unit + units):
-                    prefetch_run(job, j * job.features + features.stop, moment)
+                    at = j * job.features + features.stop
+                    prefetch_parameters(job, at + 7, moment)
+                    prefetch_parameters(job, at + 15, moment)
             j = 0
             while j + SUM_UNITS <= units:
                 sum_strip(job, unit + j, features, partials + j * width, full)
@@ -214,32 +214,11 @@ cdef inline void sum_rows_as(
             unit += units
 
 
-cdef inline idx room_by_rows(idx features) noexcept nogil:
-    """The scratch that `lay_by_rows` needs, in block rows."""
-    return pitch_for(features // LANES) if features >= LANES else 0
-
-
-cdef const real* lay_by_rows(
-    real* scratch, const real* x, idx features, idx rows, idx pitch,
-) noexcept nogil:
-    """Transpose the features that fill whole vectors: their sums then need no folding."""
-    if features < LANES:
-        return NULL
-    write_block(scratch, room_by_rows(features), x, pitch, features - features % LANES, rows)
-    return scratch
-
-
 cdef void sum_rows(const RowSums* job) noexcept nogil:
     """Rows are summed up to the next multiple of LANES; the spare ones must add 0."""
     cdef idx done = 0
     if job.x_by_rows != NULL:
-        contract(
-            Contraction(
-                PRODUCT if job.moment == OUTER else PULL_TO_THIRD, job.rows, job.g, job.pitch, 1,
-                job.x_by_rows, room_by_rows(job.features), job.centers,
-            ),
-            Patch(job.first, job.features, job.units, job.features // LANES, True),
-        )
+        sum_by_rows(job)
         done = job.features - job.features % LANES
     if job.moment == OUTER:
         sum_rows_as(job, done, OUTER, False)

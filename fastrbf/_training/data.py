@@ -9,6 +9,7 @@ import numpy as np
 
 from .._kernels.arguments import Array
 from .net import Net
+from .order import windows
 
 _BLOCK_ENTRIES = 1 << 20
 ROWS_OF_A_MISSED_CLASS = 4
@@ -159,14 +160,18 @@ class Data:
         return self.counted()
 
     @cached_property
-    def _order(self) -> Array:
+    def _counted_rows(self) -> Array:
         return self.counted_rows()
 
     def adam_epoch(
         self, net: Net, adam: Any, batch_size: int, rates: Array, rng: np.random.Generator | None
     ) -> float:
         """One pass, shuffled if there is an `rng`; returns the mean loss on the way."""
-        if rng is not None:
-            rng.shuffle(self._order)
         targets = self.targets(net, self.n_rows / self.total_weight)
-        return float(adam.epoch(self.X, targets, self._order, batch_size, rates)) / self.n_rows
+        loss = 0.0
+        for places in windows(self.n_rows, batch_size, rng):
+            rows = places if self.n_rows == len(self.X) else self._counted_rows[places]
+            steps = -(-len(rows) // batch_size)
+            loss += adam.epoch(self.X, targets, rows, batch_size, rates[:steps])
+            rates = rates[steps:]
+        return loss / self.n_rows
