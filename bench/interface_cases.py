@@ -147,12 +147,27 @@ def center_rule(rule: str, data: Data) -> Pair:
     return partial(model.fit, X, y), alternative
 
 
+def scipy_with_search(X: np.ndarray, y: np.ndarray) -> RBFInterpolator:
+    """The best of ten Gaussian widths, on a held-out fifth of at most 600 rows."""
+    some = np.arange(min(len(X), 600))
+    train, held = some[some % 5 > 0], some[::5]
+
+    def error(epsilon: float) -> float:
+        surface = RBFInterpolator(X[train], y[train], kernel="gaussian", epsilon=epsilon)
+        return np.linalg.norm(surface(X[held]) - y[held])
+
+    epsilon = min(np.geomspace(0.2, 5, 10), key=error)
+    return RBFInterpolator(X, y, kernel="gaussian", epsilon=epsilon)
+
+
 def interpolate(step: str, data: Data) -> Pair:
     queries = data.X[:, :3]
     X, y = queries[:SQUARE_ROWS], data.y[:SQUARE_ROWS]
     model = fastrbf.RBFRegressor(centers="all", solver="lstsq", alpha=0)
     if step == "fit":  # Ours also searches for a width.
         return partial(model.fit, X, y), partial(RBFInterpolator, X, y)
+    if step == "fit-both-search":
+        return partial(model.fit, X, y), partial(scipy_with_search, X, y)
     if step == "fit-given-width":
         model.set_params(beta=4.0, input_map=None)
         return partial(model.fit, X, y), partial(
@@ -250,7 +265,7 @@ CASES: dict[str, tuple[str, Callable[[Data], Pair]]] = {
     "partial_fit": ("sklearn MLP", partial_fit),
     **{
         f"interpolate-{x}": ("RBFInterpolator", partial(interpolate, x))
-        for x in ("fit", "fit-given-width", "call")
+        for x in ("fit", "fit-both-search", "fit-given-width", "call")
     },
     **{f"features-{x}": ("Nystroem", partial(features, x)) for x in ("fit_transform", "transform")},
     "plot-loss_curve": ("Matplotlib", loss_curve),

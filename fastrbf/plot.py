@@ -6,7 +6,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
@@ -46,6 +46,10 @@ def loss_curve(est: Any, ax: Axes | None = None) -> Axes:
         ax.legend()
     if 0 < 20 * min(est.loss_curve_) < max(est.loss_curve_):
         ax.set_yscale("log")
+        ax.minorticks_off()
+        narrow = max(est.loss_curve_) < 1e3 * min(est.loss_curve_)
+        ax.yaxis.set_major_locator(LogLocator(subs=(1, 3) if narrow else (1,)))
+        ax.yaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="iteration", ylabel="loss")
     return ax
@@ -86,12 +90,14 @@ def decision_regions(
         "extent": (low[0], high[0], low[1], high[1]),
         "origin": "lower",
         "aspect": "auto",
+        "interpolation": "nearest",
     }
     dots: dict[str, Any] = {"s": 22, "edgecolors": "white", "linewidths": 0.5}
     if is_classifier(est):
         colors = _class_colors(len(est.classes_))
         indices = np.searchsorted(est.classes_, predicted)
-        ax.imshow(colors[indices], alpha=0.3, **picture)
+        pale = (colors * [255, 255, 255, 0.3 * 255]).astype(np.uint8)
+        ax.imshow(pale[indices], **picture)
         for label, color in zip(est.classes_, colors, strict=True) if y is not None else ():
             ax.scatter(*rows[y == label].T, color=color, label=str(label), **dots)
     else:

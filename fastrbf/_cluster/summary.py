@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.arguments import Array
-from .._training.data import moments
+from .._training.columns import extremes, moments
 
 
 class Columns(NamedTuple):
@@ -17,9 +17,8 @@ class Columns(NamedTuple):
 
     @classmethod
     def of(cls, values: Array, weights: Array | None) -> "Columns":
-        """All the weights must be positive."""
         total = len(values) if weights is None else float(weights.sum())
-        return cls(total, *moments(values, weights), values.min(axis=0), values.max(axis=0))
+        return cls(total, *moments(values, weights), *extremes(values, weights))
 
     @classmethod
     def merged(cls, parts: "list[Columns]") -> "Columns":

@@ -149,27 +149,13 @@ cdef struct Sweep:  # what to do with each row
     void* chain
     Rows x
     Rows y  # its data are NULL if there is no loss to compute
-    Rows weights  # its data are NULL if all are 1
+    Rows weights
     double weight_scale
     Loss loss
     const real* smoothing  # see `Targets`
     bint backward
     real* outputs  # this and the next are written if they are set
     real* input_gradient
-
-
-cdef void read_weights(real* weights, const Sweep* job, idx first, idx count) noexcept nogil:
-    cdef Rows rows = job.weights
-    cdef double zero = 0
-    cdef idx i
-    if rows.data == NULL:
-        for i in range(count):
-            weights[i] = job.weight_scale
-    else:
-        rows.offset, rows.scale = &zero, &job.weight_scale
-        read_block(weights, 0, &rows, first, count)
-    for i in range(count, round_up(count, LANES)):
-        weights[i] = 0
 
 
 cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) noexcept nogil:
@@ -186,7 +172,7 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
     if job.y.data == NULL:
         return
     read_block(space.targets, pitch, &job.y, first, count)
-    read_weights(space.weights, job, first, count)
+    read_weights(space.weights, job.weights, job.weight_scale, first, count)
     space.loss += block_loss(
         Outputs(k, pitch, last.x, space.targets, job.y.columns != k, job.smoothing, last.dx),
         space.weights, vectors, job.loss,

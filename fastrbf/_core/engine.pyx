@@ -12,7 +12,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from cython.parallel cimport parallel
 from libc.limits cimport INT_MAX
-from libc.math cimport exp, pow, rint, sqrt
+from libc.math cimport INFINITY, exp, pow, rint, sqrt
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -33,6 +33,8 @@ cdef int REAL_KIND = dtype.num
 include "memory.pxi"
 include "team.pxi"
 include "blocks.pxi"
+include "rows.pxi"
+include "columns.pxi"
 include "contract.pxi"
 include "row_sums.pxi"
 include "by_rows.pxi"

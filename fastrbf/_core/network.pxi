@@ -32,27 +32,7 @@ cdef class Targets:
         self.loss, self.weight_scale = LOSSES[loss], weight_scale
         describe(&self.y, y)
         rescale(&self.y, offset, scale)
-        if sample_weight is not None:
-            describe(&self.weights, sample_weight)
-            require(
-                self.weights.count == self.y.count and self.weights.columns == 1,
-                "sample_weight doesn't fit y",
-            )
-
-
-cdef int rescale(Rows* rows, cnp.ndarray offset, cnp.ndarray scale) except -1:
-    if offset is not None:
-        rows.offset, rows.scale = per_column(offset, rows), per_column(scale, rows)
-    return 0
-
-
-cdef const double* per_column(cnp.ndarray values, const Rows* rows) except NULL:
-    require(
-        values is not None and cnp.PyArray_TYPE(values) == cnp.NPY_DOUBLE
-        and cnp.PyArray_ISCARRAY_RO(values) and cnp.PyArray_SIZE(values) == rows.columns,
-        "an offset or a scale is not one float64 for each column",
-    )
-    return <const double*>cnp.PyArray_DATA(values)
+        describe_weights(&self.weights, sample_weight, self.y.count)
 
 
 # A slab is cut into pieces, which go to whichever thread is free. Each piece has its own loss and

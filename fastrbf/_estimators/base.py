@@ -33,6 +33,12 @@ def option_names(estimator: type) -> tuple[str, ...]:
     return tuple(inspect.signature(estimator).parameters)
 
 
+def _is_plain(array: Any) -> bool:
+    if not (is_readable(array) and 1 <= array.ndim <= 2 and array.size):
+        return False
+    return array.dtype.kind != "f" or bool(np.isfinite([array.min(), array.max()]).all())
+
+
 class Estimator(BaseEstimator):
     """A subclass turns checked rows into fitted attributes, and those into the core's layers."""
 
@@ -97,6 +103,16 @@ class Estimator(BaseEstimator):
         if is_readable(array) and array.shape[1:] == (self.n_features_in_,) and len(array):
             return array
         return real_array(validate_data(self, X, reset=False, ensure_all_finite=False), "X")
+
+    def _training_arrays(self, X: Any, y: Any, *, reset: bool, **options: Any) -> tuple[Array, Any]:
+        """Checked as scikit-learn does. Plain, finite arrays of numbers take a short way."""
+        if _is_plain(X) and _is_plain(y) and X.ndim == 2 and len(X) == len(y):
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == self.n_features_in_ and "feature_names_in_" not in vars(self):
+                return X, y
+        X, y = validate_data(self, X, y, reset=reset, multi_output=True, **options)
+        return real_array(X, "X"), y
 
     def _require_same_columns(self, centers: Any) -> None:
         names = vars(self).get("feature_names_in_")

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 from scipy.special import log_softmax
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d
 
 from .._core import engine_for, engines
-from .._kernels.arguments import Array, real_array
+from .._kernels.arguments import Array
 from .._training.data import Data, row_blocks
 from .base import Predictor, checked_weights
 
@@ -21,9 +21,9 @@ class Classifier(ClassifierMixin, Predictor):
     classes_: Array
 
     def _checked_data(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Data:
-        X, y = validate_data(self, X, y, reset=reset, multi_output=True)
+        X, y = self._training_arrays(X, y, reset=reset)
         y = y.toarray() if hasattr(y, "toarray") else y
-        return self._labelled(real_array(X, "X"), y, checked_weights(sample_weight, len(X)))
+        return self._labelled(X, y, checked_weights(sample_weight, len(X)))
 
     def _declare_classes(self, classes: Any) -> None:
         if isinstance(classes, set | frozenset):
@@ -48,7 +48,8 @@ class Classifier(ClassifierMixin, Predictor):
                 f"y has shape {y.shape}; it must be one column of class labels. "
                 "For one-hot labels, pass y.argmax(axis=1)."
             )
-        y = column_or_1d(y, warn=True)
+        if y.ndim == 2:
+            y = column_or_1d(y, warn=True)
         if y.dtype.kind == "O" and any(label is None for label in y):
             raise ValueError("y has missing labels (None); drop those rows")
         if y.dtype.kind not in "biuU":

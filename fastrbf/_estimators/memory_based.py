@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import engines
-from .._kernels.arguments import FLOAT64, Array, real_array
-from .._training.data import Data, extremes
+from .._kernels.arguments import FLOAT64, Array, radial_layer, real_array
+from .._training.columns import extremes
+from .._training.data import Data
 from .._training.input_map import fixed_map
-from .._training.rbf import mapped_unit_values, radial_layer
+from .._training.rbf import mapped_unit_values
 from .._training.spread import best_spread, beta_of
 from . import options as rule
 from .base import Predictor
@@ -84,7 +85,7 @@ class _MemoryBased(Radial, Predictor):
 
     def _layers(self) -> tuple[Any, ...]:
         centers = self._unit_centers()
-        units = radial_layer(centers, self.beta_, self.weights_, self.bias_, True, FLOAT64)
+        units = radial_layer(engines[64], centers, self.beta_, self.weights_, self.bias_, True)
         if self._unit_shares is None:
             return (units,)
         return engines[64].Dense(np.eye(self.n_features_in_, centers.shape[1])), units

@@ -152,7 +152,7 @@ class _MLP(Trained):
     ) -> None:
         self._keep_options(locals())
 
-    def _plan(self, data: Data) -> Plan:
+    def _plan(self, data: Data, stream_steps: int | None = None) -> Plan:
         options = self._options()
         return Plan(
             **solver_options(options),
@@ -167,9 +167,6 @@ class _MLP(Trained):
             epsilon=options["epsilon"],
             max_evaluations=options["max_fun"],
         )
-
-    def _stream_plan(self, data: Data, steps: int) -> Plan:
-        return self._plan(data)
 
     def _starts_from_data(self) -> bool:
         return self.input_map is not None

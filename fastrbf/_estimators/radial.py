@@ -4,8 +4,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._kernels.arguments import Array
-from .._training.rbf import mapped_unit_values, radial_layer
+from .._core import engine_for
+from .._kernels.arguments import Array, radial_layer
+from .._training.rbf import mapped_unit_values
 from .base import Estimator
 
 
@@ -19,8 +20,8 @@ class Radial(Estimator):
 
     def _layers(self) -> tuple[Any, ...]:
         units = radial_layer(
-            self.mapped_centers_, self.beta_, self.weights_, self.bias_, self._normalized,
-            self._dtype,
+            engine_for(self._dtype), self.mapped_centers_, self.beta_, self.weights_, self.bias_,
+            self._normalized,
         )  # fmt: skip
         return (*self._input_map.layers(self._dtype), units)
 

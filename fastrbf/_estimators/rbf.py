@@ -7,14 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arguments import Array, real_array
+from .._kernels.arguments import Array, beta_matrix, real_array
 from .._training import defaults, recipe
 from .._training.data import Data
 from .._training.lstsq import fit_output_layer, require_room
 from .._training.net import Net
 from .._training.plan import RBFPlan
 from .._training.rbf import RBFModel, RBFNet, typical_inputs
-from .._training.solvers import AdamState
 from .._training.start import starting_model
 from . import options as rule
 from .classifier import Classifier
@@ -177,9 +176,6 @@ class _RBF(Radial, Trained):
             factor *= recipe.delicacy_factor(largest, plan.rates["weights"][0])
         return replace(plan, learning_rate=plan.learning_rate * factor)
 
-    def _stream_plan(self, data: Data, steps: int) -> RBFPlan:
-        return self._plan(data, steps)
-
     def _was_edited(self) -> bool:
         return not np.array_equal(self.centers_, self._fitted_centers)
 
@@ -212,7 +208,7 @@ class _RBF(Radial, Trained):
             raise ValueError("beta_ must be positive, since widths are trained as logarithms")
         weights = self._assigned("weights_", (m, k), *[(m,)] * (k == 1))
         bias = self._assigned("bias_", (k,), *[()] * (k == 1))
-        beta = beta if beta.ndim == 2 else beta.reshape(-1, 1)
+        beta = beta_matrix(beta)
         return RBFModel(input_map, centers, mapped, beta, weights.reshape(m, k), bias.reshape(k))
 
     def _start(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> RBFModel:
@@ -232,19 +228,10 @@ class _RBF(Radial, Trained):
         return RBFNet(self._start(data, sample, plan, rng), plan)
 
     def _train(
-        self,
-        data: Data,
-        plan: Any,
-        rng: np.random.Generator,
-        state: AdamState | None = None,
-        *,
-        silent: bool = False,
+        self, data: Data, plan: Any, rng: np.random.Generator, *, silent: bool = False
     ) -> None:
         if plan.solver != "lstsq":
-            # A warm fit keeps Adam's averages: without them, its first steps would be too long.
-            if self.__sklearn_is_fitted__():
-                state = getattr(self, "_adam", None)
-            super()._train(data, plan, rng, state, silent=silent)
+            super()._train(data, plan, rng, silent=silent)
             return
         require_room(plan.n_centers, data.n_rows, 2)
         sample = self._sample(data, plan, rng)

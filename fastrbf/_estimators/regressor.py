@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, assert_all_finite
-from sklearn.utils.validation import validate_data
 
 from .._core import engine_for
 from .._kernels.arguments import Array, real_array
-from .._training.data import Data, moments, row_blocks
+from .._training.columns import moments
+from .._training.data import Data, row_blocks
 from .base import Predictor, checked_weights
 
 
@@ -30,14 +30,15 @@ class Regressor(RegressorMixin, Predictor):
         return True
 
     def _checked_data(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Data:
-        X, y = validate_data(self, X, y, reset=reset, multi_output=True, y_numeric=True)
+        X, y = self._training_arrays(X, y, reset=reset, y_numeric=True)
         if y.dtype.kind in "US":
             raise ValueError(f"y has dtype {y.dtype}; a regressor needs numbers")
         y = real_array(y, "y")
-        assert_all_finite(y, input_name="y")
+        if not np.isfinite(y).all():  # scikit-learn lets infinity through in an array of objects
+            assert_all_finite(y, input_name="y")
         columns = y.reshape(len(y), -1)
         weights = checked_weights(sample_weight, len(y))
-        data = Data(real_array(X, "X"), columns, "squared", columns.shape[1], weights)
+        data = Data(X, columns, "squared", columns.shape[1], weights)
         if reset:
             self._set_target_scaling(data, y.shape[1:])
         elif data.n_outputs != np.size(self.target_offset_):

@@ -33,14 +33,11 @@ class Trained(Predictor):
     random_state: Any
     loss_curve_: list[float]
     n_iter_: int
-    _adam: AdamState | None
-    _stream: Stream | None
+    _adam: AdamState | None = None
+    _stream: Stream | None = None
 
-    def _plan(self, data: Data) -> Any:
-        raise NotImplementedError
-
-    def _stream_plan(self, data: Data, steps: int) -> Plan:
-        """The plan for one pass over a batch of a stream that has taken `steps` steps."""
+    def _plan(self, data: Data, stream_steps: int | None = None) -> Any:
+        """For a whole fit, or for one pass over a batch of a stream after so many steps."""
         raise NotImplementedError
 
     def _sample(self, data: Data, plan: Any, rng: np.random.Generator) -> Data:
@@ -61,18 +58,13 @@ class Trained(Predictor):
         self._train(data, self._plan(data), generator(self.random_state))
 
     def _train(
-        self,
-        data: Data,
-        plan: Plan,
-        rng: np.random.Generator,
-        state: AdamState | None = None,
-        *,
-        silent: bool = False,
+        self, data: Data, plan: Plan, rng: np.random.Generator, *, silent: bool = False
     ) -> None:
         held_out = None
         if plan.validation_fraction is not None:
             data, held_out = data.split(plan.validation_fraction, rng)
         earlier = getattr(self, "loss_curve_", [])
+        state = self._adam if plan.resumes else None
 
         def publish(monitor: Monitor) -> None:
             self._publish(monitor.net, sample)
@@ -132,11 +124,10 @@ class Trained(Predictor):
         with self._fitting(afresh=first):
             self._declare_classes(classes)
             data = self._checked_data(X, y, sample_weight, reset=first)
-            state = None if first else getattr(self, "_adam", None)
-            steps = 0 if state is None else state.steps
+            steps = 0 if self._adam is None else self._adam.steps
             rng = generator(self.random_state)
             rng = np.random.default_rng([int(rng.integers(2**63)), int(steps)])
-            stream = getattr(self, "_stream", None)
+            stream = self._stream
             if first and self._starts_from_data():
                 stream = Stream.begin(data)
             elif stream is not None:
@@ -146,10 +137,11 @@ class Trained(Predictor):
                 stream = stream._replace(used=len(stream.X))
             else:
                 plan = replace(
-                    self._stream_plan(data, steps),
-                    max_iter=1, scheduled=False, validation_fraction=None, verbose=False,
+                    self._plan(data, steps),
+                    max_iter=1, scheduled=False, resumes=True, validation_fraction=None,
+                    verbose=False,
                 )  # fmt: skip
-                self._train(data, plan, rng, state)
+                self._train(data, plan, rng)
             self._stream = None if stream is None or stream.complete else stream
         return self
 
@@ -157,7 +149,7 @@ class Trained(Predictor):
         """A whole fit that goes on record as one iteration."""
         curve = self.loss_curve_
         del self._input_map
-        plan = replace(self._plan(data), validation_fraction=None, verbose=False)
+        plan = replace(self._plan(data), resumes=False, validation_fraction=None, verbose=False)
         self._train(data, plan, rng, silent=True)
         self._record(plan, [*curve, self.loss_])
         if self.callback is not None:

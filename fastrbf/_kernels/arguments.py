@@ -54,40 +54,58 @@ def as_points(X: Any, centers: Any) -> tuple[Array, Array, "Engine"]:
     return X, centers, engines[bits]
 
 
-def as_beta(beta: ArrayLike, m: int, d: int) -> tuple[Array, tuple[int, ...]]:
-    """`beta` as a matrix that broadcasts to (m, d), and the shape that it came in."""
+def beta_matrix(beta: Any) -> Array:
+    """A scalar or a vector is one column."""
+    array = np.asarray(beta)
+    return array if array.ndim == 2 else array.reshape(-1, 1)
+
+
+def radial_layer(
+    engine: "Engine", centers: Array, beta: Any, weights: Array, bias: Any, normalize: bool = False
+) -> Any:
+    """The core's layer, for parameters in their public shapes."""
+    dtype = engine.dtype
+    beta, weights = beta_matrix(beta), np.ascontiguousarray(weights, dtype)
+    if len(beta) == 1:
+        beta = beta.repeat(len(centers), axis=0)
+    return engine.Radial(
+        np.ascontiguousarray(centers, dtype),
+        np.ascontiguousarray(beta, dtype),
+        weights if weights.ndim == 2 else weights[:, None],
+        np.ascontiguousarray(bias, dtype),
+        normalize,
+    )
+
+
+def as_beta(beta: ArrayLike, m: int, d: int) -> Array:
     beta = real_array(beta, "beta")
     shape = beta.shape
-    if shape == () or shape == (m,):
-        return beta.reshape(beta.size, 1), shape
+    if shape == (m,) or shape == ():
+        return beta
     if len(shape) != 2 or shape[0] not in (1, m) or shape[1] not in (1, d):
         raise ValueError(
             f"beta has shape {shape}; it must be a scalar, ({m},) for a width per unit, or "
             f"(1, {d}) or ({m}, {d}) for widths per feature"
         )
-    return beta, shape
+    return beta
 
 
-def as_readout(
-    weights: ArrayLike, bias: ArrayLike | None, m: int, dtype: np.dtype[Any]
-) -> tuple[Array, Array, tuple[int, ...]]:
-    """Contiguous (m, k) weights and (k,) bias, and the shape of one row of the output."""
+def as_readout(weights: ArrayLike, bias: ArrayLike | None, m: int) -> tuple[Array, Array]:
+    """The weights, and a bias that is shaped like one row of the output."""
     weights = real_array(weights, "weights")
     if not 1 <= weights.ndim <= 2 or len(weights) != m:
         raise ValueError(
             f"weights has shape {weights.shape}; it must be ({m},) or ({m}, k): a row per centre"
         )
     row = weights.shape[1:]
-    if not row:
-        weights = weights[:, None]
-    bias = np.zeros(row, dtype) if bias is None else real_array(bias, "bias")
+    bias = np.zeros(row) if bias is None else real_array(bias, "bias")
     if bias.shape != row:
         if bias.ndim:
             raise ValueError(
                 f"bias has shape {bias.shape}; it must be a scalar or {row}, one row of the output"
             )
         bias = np.full(row, bias)
-    return np.ascontiguousarray(weights, dtype), np.ascontiguousarray(bias, dtype), row
+    return weights, bias
 
 
 def check_out(out: Array, shape: tuple[int, ...], dtype: np.dtype[Any], **inputs: Array) -> None:

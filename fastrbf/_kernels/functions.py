@@ -17,6 +17,7 @@ from .arguments import (
     as_sample_weight,
     as_targets,
     check_out,
+    radial_layer,
     real_array,
 )
 
@@ -121,16 +122,17 @@ def activations(
         both are, else float64.
     """
     X, centers, engine = as_points(X, centers)
-    beta, _ = as_beta(beta, *centers.shape)
+    m, d = centers.shape
+    beta = as_beta(beta, m, d)
     if out is not None:
-        check_out(out, (len(X), len(centers)), engine.dtype, X=X, centers=centers, beta=beta)
+        check_out(out, (len(X), m), engine.dtype, X=X, centers=centers, beta=beta)
     return engine.pairwise(X, centers, beta, out)
 
 
 class _Call:
     """The arguments that `forward`, `backward` and `loss_and_grad` share, as a network."""
 
-    __slots__ = ("X", "beta_shape", "dtype", "engine", "network", "row", "sizes")
+    __slots__ = ("X", "beta_shape", "centers_shape", "dtype", "engine", "network", "row")
 
     def __init__(
         self,
@@ -141,22 +143,18 @@ class _Call:
         bias: ArrayLike | None,
     ) -> None:
         self.X, centers, engine = as_points(X, centers)
-        self.engine, dtype = engine, engine.dtype
-        m, d = centers.shape
-        beta, self.beta_shape = as_beta(beta, m, d)
-        weights, bias, self.row = as_readout(weights, bias, m, dtype)
-        if len(beta) != m:
-            beta = beta.repeat(m, axis=0)
-        self.dtype, self.sizes = dtype, (m, d, beta.shape[1], len(bias))
-        layer = engine.Radial(
-            np.ascontiguousarray(centers, dtype), np.ascontiguousarray(beta, dtype), weights, bias
-        )
-        self.network = engine.Network((layer,))
+        m, d = self.centers_shape = centers.shape
+        beta = as_beta(beta, m, d)
+        weights, bias = as_readout(weights, bias, m)
+        self.engine, self.dtype = engine, engine.dtype
+        self.beta_shape, self.row = beta.shape, bias.shape
+        self.network = engine.Network((radial_layer(engine, centers, beta, weights, bias),))
 
     def differentiate(self, targets: Any, inputs: Array | None) -> tuple[float, Gradients]:
         flat = np.empty(self.network.parameter_count, self.dtype)
         loss = self.network.evaluate(self.X, targets, flat, inputs)
-        m, d, beta_columns, k = self.sizes
+        (m, d), k = self.centers_shape, self.network.outputs
+        beta_columns = self.beta_shape[1] if len(self.beta_shape) == 2 else 1
         beta_at = m * d
         weights_at = beta_at + m * beta_columns
         bias_at = weights_at + m * k

@@ -1,16 +1,15 @@
 """The container: a zip of one JSON document and .npy arrays."""
 
-import io
 import json
 import math
 import os
+import re
 import secrets
 import shutil
 import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from tokenize import TokenError
 from typing import IO, Any
 
 import numpy as np
@@ -21,9 +20,14 @@ from .._kernels.arguments import Array
 _DOCUMENT = "model.json"
 _FORMAT = "fastrbf"
 _MOST_EXPANSION = 20  # we don't compress, but a tool that repacks the file may
+_NPY_HEADER = re.compile(
+    rb"\x93NUMPY\x01\x00(?P<length>..)\{'descr': '(?P<dtype>[<>|]\w[\w\[\]]{0,30})', "
+    rb"'fortran_order': (?P<fortran>True|False), 'shape': \((?P<shape>[\d, ]{0,999})\), \} *\n",
+    re.DOTALL,
+)
 _READING_FAILURES = (
     zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError, OverflowError,
-    SyntaxError, TokenError, TypeError, LookupError,
+    TypeError, LookupError,
 )  # fmt: skip
 
 
@@ -116,19 +120,20 @@ def _contents(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 
 def _array(name: str, contents: bytes) -> Array:
-    """NumPy's own reader would allocate whatever the header claims."""
-    stream = io.BytesIO(contents)
-    if npy.read_magic(stream) != (1, 0):
+    """NumPy's own reader would allocate whatever the header claims, and is slow to parse it."""
+    header = _NPY_HEADER.match(contents)
+    if header is None or int.from_bytes(header["length"], "little") + 10 != header.end():
         raise _Refusal(f"is damaged: {name} is not a .npy file of version 1.0")
-    shape, fortran, dtype = npy.read_array_header_1_0(stream)
+    shape = tuple(map(int, header["shape"].replace(b",", b" ").split()))
+    dtype = np.dtype(header["dtype"].decode())
     if dtype.kind not in "biufSUMm" or dtype.itemsize == 0:
         raise _Refusal(f"is inconsistent: {name} has dtype {dtype}, which is not plain data")
-    claimed, held = math.prod(shape) * dtype.itemsize, len(contents) - stream.tell()
+    claimed, held = math.prod(shape) * dtype.itemsize, len(contents) - header.end()
     if claimed > held or max(shape, default=0) > 2**31 + held:
         raise _Refusal(
             f"is truncated or claims an absurd size: {name} has shape {shape} in {held:,} bytes"
         )
     if claimed < held:
         raise _Refusal(f"is damaged: {name} holds more than its shape {shape}")
-    values = np.frombuffer(contents, dtype, offset=stream.tell())
-    return values.reshape(shape, order="F" if fortran else "C").copy("K")
+    order: Any = "F" if header["fortran"] == b"True" else "C"
+    return np.ndarray(shape, dtype, contents, header.end(), order=order).copy("K")

@@ -21,37 +21,6 @@ def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def counted_blocks(values: Array, weights: Array | None) -> Iterator[tuple[Array, Array]]:
-    """Blocks of rows with their weights. Rows of weight 0 may hold anything, and are left out."""
-    for rows in row_blocks(*values.shape):
-        if weights is None:
-            yield values[rows], np.ones(len(values[rows]))
-        elif (counts := weights[rows] > 0).any():
-            yield values[rows][counts], weights[rows][counts]
-
-
-def extremes(values: Array, weights: Array | None) -> Array:
-    """Two rows: the least and the greatest value of each column."""
-    ends = np.array([(b.min(axis=0), b.max(axis=0)) for b, _ in counted_blocks(values, weights)])
-    return np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
-
-
-def moments(values: Array, weights: Array | None) -> tuple[Array, Array]:
-    """The weighted mean and deviation of each column, in float64, at any offset and scale."""
-    least, greatest = extremes(values, weights).astype(np.float64)
-    size = np.where(greatest > least, greatest - least, 1.0)
-    total_weight = len(values) if weights is None else weights.sum()
-
-    def average(origin: Array, power: int) -> Array:
-        total = np.zeros(values.shape[1])
-        for block, shares in counted_blocks(values, weights):
-            total += np.einsum("i,ij->j", shares, ((block - origin) / size) ** power)
-        return total / total_weight
-
-    mean = least + size * average(least, 1)
-    return mean, size * np.sqrt(average(mean, 2))
-
-
 @dataclass(frozen=True)
 class Data:
     """Under the softmax loss `y` holds class indices; otherwise it has a column per output.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arguments import Array, real_array
+from .._kernels.arguments import Array, beta_matrix, real_array
 from .plan import RBFPlan, Regulation
 from .recipe import MOST_MAPPED_FEATURES, batch_size_for, epochs_for, recipe_for
 
@@ -90,6 +90,7 @@ def rbf_plan(
         l2=0.0 if adam or lstsq else _auto(options["alpha"], 1e-4),
         tol=_auto(options["tol"], 1e-4 if options["early_stopping"] else None if adam else 1e-6),
         scheduled=True,
+        resumes=True,  # without Adam's averages, a warm fit's first steps would be too long
         regulation=recipe.regulation if adam and options["alpha"] == "auto" else Regulation(),
         n_centers=count,
         centers=centers,
@@ -116,7 +117,7 @@ def _beta_and_widths(options: dict[str, Any], mapped: int) -> tuple[Array | None
             f"beta is {options['beta']!r}; it must be 'auto', or a scalar, vector or matrix of "
             "positive, finite numbers"
         )
-    beta = beta if beta.ndim == 2 else beta.reshape(-1, 1)
+    beta = beta_matrix(beta)
     if beta.shape[1] not in (1, mapped):
         raise ValueError(
             f"beta has {beta.shape[1]} columns, but there are {mapped} mapped features"

@@ -1,7 +1,7 @@
 """Forward selection of centres by orthogonal least squares."""
 
 import numpy as np
-from scipy.linalg.blas import dgemm, dgemv, dsymv
+from scipy.linalg.blas import dgemm, dgemv, dnrm2, dsymv
 
 from .._kernels.arguments import Array
 from .._kernels.functions import activations
@@ -56,19 +56,20 @@ class _Selection:
 
     def best(self) -> int | None:
         """The candidate that lowers the squared error most, if any is independent."""
-        self.refresh(np.flatnonzero(self.independent & (self.norms <= self.floor)))
-        candidates = np.flatnonzero(self.independent)
-        gains = (self.matches[:, candidates] ** 2).sum(axis=0) / self.norms[candidates]
-        return int(candidates[gains.argmax()]) if len(candidates) else None
+        if (stale := self.independent & (self.norms <= self.floor)).any():
+            self.refresh(np.flatnonzero(stale))
+        squares, gains = np.square(self.matches).sum(axis=0), np.full(len(stale), -1.0)
+        best = int(np.divide(squares, self.norms, out=gains, where=self.independent).argmax())
+        return best if self.independent[best] else None
 
     def add(self, candidate: int) -> None:
         # Twice is enough to keep the basis orthogonal.
         vector = self.project_out(self.project_out(self.columns[candidate] * self.roots))
-        vector /= np.linalg.norm(vector)
+        vector /= dnrm2(vector)
         self.basis[self.size], self.size = vector, self.size + 1
         along, products = self.residual @ vector, self.products(vector)
-        self.residual -= np.outer(along, vector)
-        self.matches -= np.outer(along, products)
+        self.residual -= along[:, None] * vector
+        self.matches -= along[:, None] * products
         self.norms -= products**2
         self.independent[candidate] = False
 
@@ -95,6 +96,6 @@ def select_greedily(
         while len(chosen) < most and (candidate := selection.best()) is not None:
             selection.add(candidate)
             chosen.append(candidate)
-            if np.sum(selection.residual**2) / targets.shape[1] <= goal:
+            if goal >= 0 and np.sum(selection.residual**2) / targets.shape[1] <= goal:
                 break
     return np.array(chosen or [0])

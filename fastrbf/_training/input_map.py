@@ -7,7 +7,8 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._core import engine_for
 from .._kernels.arguments import Array
-from .data import Data, counted_blocks, moments, row_blocks
+from .columns import extremes, moments
+from .data import Data, row_blocks
 from .plan import RBFPlan, WarpStyle
 
 _OUTLYING = 10  # times the upper quartile of a feature's distances from its median
@@ -66,11 +67,9 @@ def learned_map(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generato
     columns -= offset[:, None]
     spread = _robust_spread(columns)
     # What is constant in the sample may vary in a few other rows.
-    constant = np.flatnonzero(spread == 0)
-    if len(constant) and len(sample.X) < data.n_rows:
-        for block, _ in counted_blocks(data.X, data.weights):
-            reach = np.abs(block[:, constant] - offset[constant]).max(axis=0)
-            spread[constant] = np.maximum(spread[constant], reach)
+    if not spread.all() and len(sample.X) < data.n_rows:
+        reach = np.abs(extremes(data.X, data.weights) - offset).max(axis=0)
+        spread = np.where(spread > 0, spread, reach)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     columns *= scale[:, None]
     start = InputMap(

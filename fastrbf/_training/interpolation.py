@@ -7,6 +7,7 @@ from scipy.linalg import lapack
 
 from .._kernels.arguments import FLOAT32, FLOAT64, Array
 from .._kernels.functions import activations, forward
+from .columns import distinct_rows
 from .data import Data
 from .plan import RBFPlan
 from .rbf import RBFModel
@@ -33,8 +34,8 @@ def interpolate(
         search or np.all(model.beta == model.beta[0])
     ):
         return None
-    points, group, counts = np.unique(rows, axis=0, return_inverse=True, return_counts=True)
-    group = group.ravel()
+    firsts, group, counts = distinct_rows(rows)
+    points = rows[firsts]
     weights = np.ones(len(rows)) if data.weights is None else data.weights
     totals = np.column_stack([np.bincount(group, weights * y) for y in data.target_matrix().T])
     targets = totals / np.bincount(group, weights)[:, None]
@@ -49,7 +50,7 @@ def interpolate(
         # A normalised network divides by the sum of its units, so there it must aim higher.
         sums = forward(points, points, beta, counts[:, None]) if plan.normalize else 1
         with serial_blas(len(points) < 1500):
-            solved = _solve(points, targets * sums, beta)
+            solved = _solve(points, targets * sums, beta, margin=10)
         if solved is not None:
             return model._replace(
                 beta=np.broadcast_to(beta, model.beta.shape),
@@ -60,8 +61,13 @@ def interpolate(
     return None
 
 
-def _solve(points: Array, targets: Array, beta: Array) -> tuple[Array, Array] | None:
-    """The Cholesky factor and the weights, if they pass through in the precision of `points`."""
+def _solve(
+    points: Array, targets: Array, beta: Array, margin: float = 1
+) -> tuple[Array, Array] | None:
+    """The Cholesky factor and the weights, if they pass through in the precision of `points`.
+
+    Refinement stops once they do so by `margin`.
+    """
     matrix = activations(points.astype(FLOAT64), points, beta)
     matrix.flat[:: len(points) + 1] += 1e-14 * np.sqrt(len(points))  # above rounding error
     factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
@@ -69,14 +75,15 @@ def _solve(points: Array, targets: Array, beta: Array) -> tuple[Array, Array] | 
         return None
     # Refinement takes back what the larger diagonal costs.
     weights, residual = np.zeros_like(targets), targets
-    limit = _MISS[points.dtype] * targets.std()
-    for _ in range(_REFINEMENTS):
+    limit, miss = _MISS[points.dtype] * targets.std(), np.inf
+    for left in reversed(range(_REFINEMENTS)):
         weights += lapack.dpotrs(factor, residual, lower=True)[0]
         with np.errstate(over="ignore"):  # weights beyond float32 just fail to pass through
             residual = targets - forward(points, points, beta, weights)
-        if np.abs(residual).max() <= limit / 10:
-            break
-    return (factor, weights) if np.abs(residual).max() <= limit else None
+        miss, before = float(np.abs(residual).max()), miss
+        if miss <= limit / margin or miss * min(miss / before, 1) ** left > limit:
+            break  # close enough, or too slow to get there
+    return (factor, weights) if miss <= limit else None
 
 
 def _best_factor(points: Array, targets: Array, beta: Array) -> float:

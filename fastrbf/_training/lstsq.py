@@ -24,7 +24,7 @@ def fit_output_layer(
     model: RBFModel, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator
 ) -> RBFModel:
     m = len(model.centers)
-    search = plan.beta is None and not model.weights.any()  # a warm start keeps its widths
+    search = plan.beta is None  # a warm start gives its own
     fitted = None
     exact = isinstance(plan.centers, str) and plan.centers == "all" and plan.ridge == 0
     if exact and m == data.n_rows:

@@ -43,6 +43,7 @@ class Plan:
     validation_fraction: float | None  # None: no early stopping
     verbose: bool
     scheduled: bool = False  # warm up, then decay to 0
+    resumes: bool = False  # go on from the fitted model's Adam state
     regulation: Regulation = field(default_factory=Regulation)
     class_shares: Array | None = None
     recent_loss: float | None = None  # of the model that training goes on from

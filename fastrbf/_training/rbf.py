@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import engine_for
-from .._kernels.arguments import Array
+from .._kernels.arguments import Array, beta_matrix
 from .._kernels.functions import activations
 from .data import Data, row_blocks
 from .input_map import InputMap
@@ -122,11 +121,12 @@ def mapped_unit_values(mapped: Array, centers: Array, beta: Array, normalize: bo
     values = activations(mapped, centers, beta)
     if normalize:
         # Far from every centre the values vanish, so there they are taken relative to the largest.
-        beta = np.reshape(beta, (-1, 1)) if np.ndim(beta) < 2 else beta
         far = np.flatnonzero(values.sum(axis=1) < 1e-10)
         for block in row_blocks(len(far), centers.size):
             gaps = mapped[far[block], None].astype(np.float64) - centers
-            exponents = np.minimum((beta * gaps**2).sum(axis=2), np.finfo(np.float64).max)
+            exponents = np.minimum(
+                (beta_matrix(beta) * gaps**2).sum(axis=2), np.finfo(np.float64).max
+            )
             values[far[block]] = np.exp(exponents.min(axis=1, keepdims=True) - exponents)
         values /= values.sum(axis=1, keepdims=True)
     return values
@@ -151,21 +151,3 @@ def typical_inputs(model: RBFModel, sample: Data) -> Array:
         totals += response.sum(axis=0, dtype=np.float64)
         sums += response.T @ np.clip((X - origin) * scale, -1e30, 1e30).astype(dtype)
     return (sums / scale + 1e-30 * (model.centers - origin)) / totals[:, None] + origin
-
-
-def radial_layer(
-    centers: Array, beta: Array, weights: Array, bias: Array, normalize: bool, dtype: np.dtype[Any]
-) -> Any:
-    """The core's layer for parameters in their public shapes."""
-    beta, weights = np.ascontiguousarray(beta, dtype), np.ascontiguousarray(weights, dtype)
-    if beta.ndim < 2:
-        beta = beta[:, None]
-    if len(beta) == 1:
-        beta = beta.repeat(len(centers), axis=0)
-    return engine_for(dtype).Radial(
-        np.ascontiguousarray(centers, dtype),
-        beta,
-        weights if weights.ndim == 2 else weights[:, None],
-        np.ascontiguousarray(bias, dtype),
-        normalize,
-    )

@@ -17,6 +17,7 @@ _LIMIT_FILES = (
 )
 
 
+@cache
 def _memory() -> int:
     sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for path in _LIMIT_FILES:

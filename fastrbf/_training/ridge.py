@@ -1,7 +1,8 @@
 """Ridge regression on the units' values, with an unpenalised bias.
 
 Both routes reduce the rows a block at a time to a square, so memory doesn't grow with them. Its
-columns stand for the units, the bias and the targets.
+columns stand for the bias, the units and the targets. The large products and factorisations are all
+SciPy's, because NumPy's BLAS has threads of its own, which would spin against them.
 """
 
 from collections.abc import Iterator
@@ -51,61 +52,65 @@ def fit_ridge(model: RBFModel, data: Data, plan: RBFPlan) -> RBFModel:
 
 def validation_error(model: RBFModel, sample: Data, plan: RBFPlan) -> float:
     """From the normal equations, which are exact enough to compare widths."""
-    m = len(model.centers)
-    gram = _without_bias(_gram([sample], model, plan.normalize), m)
-    return _gram_spectrum(gram, m).cross_validate(sample.n_rows, plan.ridge)[0]
+    gram = _gram([sample], model, plan.normalize)
+    spectrum = _gram_spectrum(*_without_bias(gram, len(model.centers)))
+    return spectrum.cross_validate(sample.n_rows, plan.ridge)[0]
 
 
-def _blocks(parts: list[Data], model: RBFModel, normalize: bool) -> Iterator[tuple[Array, Array]]:
-    """The units' columns, and those of the bias and the targets, times the weights' roots."""
-    width = len(model.centers) + 1 + parts[0].n_outputs
+def _width(parts: list[Data], model: RBFModel) -> int:
+    return 1 + len(model.centers) + parts[0].n_outputs
+
+
+def _blocks(parts: list[Data], model: RBFModel, normalize: bool) -> Iterator[Array]:
+    """Rows of those columns, times the roots of their weights."""
+    width = _width(parts, model)
     for part in parts:
-        for rows in row_blocks(len(part.X), width, least=2 * width):
+        for rows in row_blocks(len(part.X), 4 * width, least=4 * width):
             block = part.take(rows).counted()
             if len(block.X):
                 units = unit_values(model, block.X, normalize, FLOAT64)
-                others = np.column_stack([np.ones(len(units)), block.target_matrix()])
+                matrix = np.column_stack([np.ones(len(units)), units, block.target_matrix()])
                 if block.weights is not None:
-                    units *= np.sqrt(block.weights)[:, None]
-                    others *= np.sqrt(block.weights)[:, None]
-                yield units, others
+                    matrix *= np.sqrt(block.weights)[:, None]
+                yield matrix
 
 
 def _gram(parts: list[Data], model: RBFModel, normalize: bool) -> Array:
-    m = len(model.centers)
-    gram = np.zeros((m + 1 + parts[0].n_outputs,) * 2)
-    for units, others in _blocks(parts, model, normalize):
-        gram[:m, :m] += units.T @ units
-        gram[m:, :m] += others.T @ units
-        gram[m:, m:] += others.T @ others
-    gram[:m, m:] = gram[m:, :m].T
+    """Its lower triangle."""
+    gram = np.zeros((_width(parts, model),) * 2, order="F")
+    for matrix in _blocks(parts, model, normalize):
+        gram = linalg.blas.dsyrk(1.0, matrix.T, 1.0, gram, lower=True, overwrite_c=True)
     return gram
 
 
-def _without_bias(gram: Array, m: int) -> Array:
-    projected: Array = gram - np.outer(gram[m], gram[m] / gram[m, m])
-    return projected
+def _without_bias(gram: Array, m: int) -> tuple[Array, Array, float]:
+    """Projects the bias out: units by units (lower), units by targets, the targets' square."""
+    sums = gram[1:, 0] / np.sqrt(gram[0, 0])
+    units = linalg.blas.dsyr(-1.0, sums[:m], lower=True, a=gram[1 : 1 + m, 1 : 1 + m])
+    products = gram[1 + m :, 1 : 1 + m].T - np.outer(sums[:m], sums[m:])
+    return units, products, float(np.sum(gram.diagonal()[1 + m :] - sums[m:] ** 2))
 
 
-def _gram_spectrum(gram: Array, m: int) -> Spectrum:
-    squares, vectors = np.linalg.eigh(gram[:m, :m])
+def _gram_spectrum(units: Array, products: Array, total: float) -> Spectrum:
+    squares, vectors = linalg.eigh(units, driver="evd", check_finite=False)
     kept = squares > _RIDGES[0] * max(squares[-1], 0)
-    along = vectors[:, kept].T @ gram[:m, m + 1 :] / np.sqrt(squares[kept])[:, None]
-    rest = max(np.trace(gram[m + 1 :, m + 1 :]) - np.sum(along**2), 0.0)
-    return Spectrum(squares[kept], along, rest)
+    along = linalg.blas.dgemm(1.0, vectors, products, trans_a=True)[kept]
+    along /= np.sqrt(squares[kept])[:, None]
+    return Spectrum(squares[kept], along, max(total - np.sum(along**2), 0.0))
 
 
 def _by_gram(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array] | None:
-    m = len(model.centers)
-    whole = reduce(np.add, data.per_place(_gram, model, plan.normalize))
-    gram, ridge = _without_bias(whole, m), plan.ridge
+    m, ridge = len(model.centers), plan.ridge
+    gram = reduce(np.add, data.per_place(_gram, model, plan.normalize))
+    units, products, total = _without_bias(gram, m)
     if ridge is None:
-        ridge = _gram_spectrum(gram, m).cross_validate(data.n_rows, None)[1]
-    if ridge <= _SAFE_RIDGE * np.trace(whole[:m, :m]):
+        ridge = _gram_spectrum(units, products, total).cross_validate(data.n_rows, None)[1]
+    if ridge <= _SAFE_RIDGE * gram.diagonal()[1 : 1 + m].sum():
         return None
-    gram[range(m), range(m)] += ridge
-    weights = linalg.cho_solve(linalg.cho_factor(gram[:m, :m].T), gram[:m, m + 1 :])
-    return weights, (whole[m, m + 1 :] - whole[m, :m] @ weights) / whole[m, m]
+    units[np.diag_indices(m)] += ridge
+    factor = linalg.cho_factor(units, lower=True, overwrite_a=True, check_finite=False)
+    weights = linalg.cho_solve(factor, products, check_finite=False)
+    return weights, (gram[1 + m :, 0] - gram[1 : 1 + m, 0] @ weights) / gram[0, 0]
 
 
 def _triangle_of(stack: Array) -> Array:
@@ -114,10 +119,10 @@ def _triangle_of(stack: Array) -> Array:
 
 
 def _triangle(parts: list[Data], model: RBFModel, normalize: bool) -> Array:
-    """R of the QR factorisation; here the bias comes first, so that it is projected out first."""
-    triangle = np.empty((0, len(model.centers) + 1 + parts[0].n_outputs))
-    for units, others in _blocks(parts, model, normalize):
-        triangle = _triangle_of(np.block([[triangle], [others[:, :1], units, others[:, 1:]]]))
+    """R of the QR factorisation."""
+    triangle = np.empty((0, _width(parts, model)))
+    for matrix in _blocks(parts, model, normalize):
+        triangle = _triangle_of(np.vstack([triangle, matrix]))
     return triangle
 
 
@@ -127,7 +132,7 @@ def _by_qr(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array]:
     if others:
         triangle = _triangle_of(np.vstack([triangle, *others]))
     units, targets = triangle[1:, 1 : 1 + m], triangle[1:, 1 + m :]
-    left, values, right = np.linalg.svd(units, full_matrices=False)
+    left, values, right = linalg.svd(units, full_matrices=False, check_finite=False)
     along, ridge = left.T @ targets, plan.ridge
     if ridge is None:
         spectrum = Spectrum(values**2, along, np.sum((targets - left @ along) ** 2))

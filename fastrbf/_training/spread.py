@@ -6,6 +6,7 @@ import numpy as np
 
 from .._kernels.arguments import Array
 from .._kernels.functions import gaussian, sqdist
+from .columns import distinct_rows
 from .data import row_blocks
 from .resources import serial_blas
 
@@ -21,10 +22,8 @@ def beta_of(spread: float) -> float:
 def best_spread(points: Array, targets: Array, weights: Array, rng: np.random.Generator) -> float:
     """The spread at which the other rows' weighted mean target has the least squared error."""
     # Copies of a row are left out with it, as its whole weight is.
-    _, firsts, groups = np.unique(
-        np.column_stack([points, targets]), axis=0, return_index=True, return_inverse=True
-    )
-    points, targets, weights = points[firsts], targets[firsts], np.bincount(groups.ravel(), weights)
+    firsts, groups, _ = distinct_rows(np.column_stack([points, targets]))
+    points, targets, weights = points[firsts], targets[firsts], np.bincount(groups, weights)
     n = len(points)
     points = points - np.median(points, axis=0)
     extent = math.sqrt(np.einsum("ij,ij->", points, points) / n)

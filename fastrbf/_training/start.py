@@ -5,7 +5,8 @@ import numpy as np
 from .._kernels.arguments import Array
 from .._kernels.functions import grid_centers
 from . import centers as placement
-from .data import Data, extremes
+from .columns import extremes
+from .data import Data
 from .greedy import select_greedily
 from .input_map import fixed_map, learned_map
 from .plan import RBFPlan

@@ -42,7 +42,7 @@ def test_each_row_lies_on_the_colour_of_its_predicted_class(iris):
     for dots in classes:
         place = (dots.get_offsets().mean(axis=0) - [left, bottom]) / [right - left, top - bottom]
         column, row = (place * len(pixels)).astype(int)
-        assert_allclose(pixels[row, column], dots.get_facecolor()[0])
+        assert_allclose(pixels[row, column, :3] / 255, dots.get_facecolor()[0, :3])
 
 
 def test_a_regressor_and_a_model_without_centres(wave):
