@@ -3,14 +3,19 @@
 import warnings
 from typing import Any
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.base import is_classifier
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
+try:
+    import matplotlib.pyplot as plt
+    from matplotlib.axes import Axes
+    from matplotlib.ticker import LogLocator, MaxNLocator
+except ModuleNotFoundError as error:
+    raise ImportError("fastrbf.plot needs Matplotlib: install fastrbf's extra [plot]") from error
+
+from ._estimators.classifier import class_indices
 from ._kernels.arguments import Array
 
 __all__ = ["decision_regions", "loss_curve"]
@@ -80,10 +85,19 @@ def decision_regions(
             f"the model has {est.n_features_in_} features and X has {rows.shape[1]}; "
             "decision_regions needs two"
         )
+    names = list(
+        getattr(est, "feature_names_in_", getattr(X, "columns", ("feature 0", "feature 1")))
+    )
+    if list(getattr(X, "columns", names)) != names:
+        raise ValueError(
+            f"X has the columns {list(getattr(X, 'columns', ()))}; the model has {names}"
+        )
+    y = None if y is None else column_or_1d(y)
+    if y is not None and is_classifier(est) and (others := set(y.tolist()) - set(est.classes_)):
+        raise ValueError(f"y has labels that are not in classes_: {sorted(others)}")
     margin = _MARGIN * np.where(np.ptp(rows, axis=0) > 0, np.ptp(rows, axis=0), 1)
     low, high = rows.min(axis=0) - margin, rows.max(axis=0) + margin
     predicted = _predict_grid(est, low, high)
-    y = None if y is None else column_or_1d(y)
 
     ax = ax or plt.subplots(layout="constrained")[1]
     picture: dict[str, Any] = {
@@ -95,7 +109,7 @@ def decision_regions(
     dots: dict[str, Any] = {"s": 22, "edgecolors": "white", "linewidths": 0.5}
     if is_classifier(est):
         colors = _class_colors(len(est.classes_))
-        indices = np.searchsorted(est.classes_, predicted)
+        indices = class_indices(est.classes_, predicted)
         pale = (colors * [255, 255, 255, 0.3 * 255]).astype(np.uint8)
         ax.imshow(pale[indices], **picture)
         for label, color in zip(est.classes_, colors, strict=True) if y is not None else ():
@@ -111,10 +125,11 @@ def decision_regions(
         ax.scatter(*rows.T, color="dimgray", **dots)
     if hasattr(est, "centers_"):
         across, up = est.centers_.T
-        ax.scatter(across, up, s=20, color="black", marker="+", linewidths=0.7, label="centres")
+        color = "black" if is_classifier(est) else "red"
+        # Beneath the rows, which they would hide wherever a centre is a row.
+        ax.scatter(across, up, 30, color, marker="+", linewidths=0.7, label="centres", zorder=0.9)
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc="upper right", fontsize="small")
-    names = getattr(est, "feature_names_in_", ("feature 0", "feature 1"))
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xlabel=names[0], ylabel=names[1])
     return ax
 

@@ -16,19 +16,18 @@ class _Pace(NamedTuple):
     steps_per_round: int  # at most: the further the parameters move, the less the sample can tell
 
 
-_LEAST_ROUNDS = 150
-_RBF_PACE = _Pace(300, 12)
+_LEAST_ROUNDS = 450
+_RBF_PACE = _Pace(_LEAST_ROUNDS, 12)
 _MLP_PACE = _Pace(2400, 32)  # its steps are short, and it mostly stops long before max_iter
 
 
 def train(estimator: Any, data: ClusterData) -> None:
-    """What the estimator's `_fit` does with rows in memory."""
+    """Suit the estimator's plan to the cluster, and run it."""
     plan = estimator._plan(data)
     size = sample_size(getattr(plan, "n_centers", 0), data.X.shape[1])
     if data.n_rows <= size:  # the sample would be every row
         estimator._fit(data.sample(size, generator(0)))
         return
-    rng, estimator._stream = generator(estimator.random_state), None
     if isinstance(centers := getattr(plan, "centers", None), str) and centers == "grid":
         plan = replace(plan, centers=grid_centers(data.extremes, plan.n_centers))
     if plan.solver == "adam":
@@ -38,7 +37,7 @@ def train(estimator: Any, data: ClusterData) -> None:
             plan = _with_batch(plan, math.ceil(data.n_rows / (rounds * pace.steps_per_round)))
         least = math.ceil(data.n_rows / (plan.batch_size * pace.steps_per_round))
         data.rounds_per_epoch = max(least, math.ceil(_LEAST_ROUNDS / plan.max_iter))
-    estimator._train(data, plan, rng)
+    estimator._fit(data, plan)
 
 
 def _with_batch(plan: Plan, least: int) -> Plan:

@@ -33,7 +33,7 @@ cdef struct Epoch:
     double beta_1
     double beta_2
     double epsilon
-    Span steps
+    Span slab  # of the rows; it can end within a batch
 
 
 cdef inline void update_vector(
@@ -106,20 +106,25 @@ cdef void epoch_task(void* raw, Team team) noexcept nogil:
     cdef Sweep sweep = job.sweep
     cdef Workspace* space = (<Chain>sweep.chain).spaces + team.member
     cdef double loss = space.loss
-    cdef idx step, count
-    cdef Span rows
+    cdef idx step
+    cdef Span batch, rows = Span(0, job.slab.start)
     (<Chain>sweep.chain).join(team)
-    for step in range(job.steps.start, job.steps.stop):
-        rows = Span(step * job.batch_size, min((step + 1) * job.batch_size, job.rows))
-        count = rows.stop - rows.start
-        sweep.weight_scale = job.sweep.weight_scale / count
+    while rows.stop < job.slab.stop:
+        step = rows.stop // job.batch_size
+        batch = piece_of(Span(0, job.rows), step, job.batch_size)
+        rows = Span(rows.stop, min(batch.stop, job.slab.stop))
+        sweep.weight_scale = job.sweep.weight_scale / (batch.stop - batch.start)
         space.loss = 0
-        clear(space.gradient, (<Network>job.network).parameter_count)
-        if not (<Chain>sweep.chain).by_units:
-            rows = share(team, rows.start, rows.stop, LANES)
-        sweep_rows(&sweep, rows, team)
-        loss += space.loss * count
-        apply_gradient(job, step, team)
+        if rows.start == batch.start:
+            clear(space.gradient, (<Network>job.network).parameter_count)
+        sweep_rows(
+            &sweep,
+            rows if (<Chain>sweep.chain).by_units else share(team, rows.start, rows.stop, LANES),
+            team,
+        )
+        loss += space.loss * (batch.stop - batch.start)
+        if rows.stop == batch.stop:
+            apply_gradient(job, step, team)
     space.loss = loss
 
 
@@ -203,10 +208,14 @@ cdef class Adam:
         cdef double work = 2.5 * self.network.work * vectors
         cdef Chain chain = self.chain(vectors, work)
         job.sweep.chain = <void*>chain
-        cdef idx slab = slab_length(work + EXP_WORK * self.network.parameter_count / LANES, 1, 1)
-        job.steps.stop = 0
-        while job.steps.stop < rates.shape[0]:
-            job.steps = Span(job.steps.stop, min(job.steps.stop + slab, rates.shape[0]))
+        cdef idx slab = batch_size * slab_length(
+            work + EXP_WORK * self.network.parameter_count / LANES, 1, 1
+        )
+        if work > WORK_PER_SLAB * chain.threads:
+            slab = slab_length(work / (vectors * LANES), chain.threads, chain.rows)
+        job.slab.stop = 0
+        while job.slab.stop < job.rows:
+            job.slab = Span(job.slab.stop, min(job.slab.stop + slab, job.rows))
             run_slab(epoch_task, &job, chain.threads)
         self.job.steps_before += rates.shape[0]
         return sum([chain.spaces[i].loss for i in range(1 if chain.by_units else chain.threads)])

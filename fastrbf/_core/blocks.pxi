@@ -73,6 +73,12 @@ cdef void write_block(
             )
 
 
+cdef inline void clear_spare_lanes(real* block, idx pitch, idx columns, idx count) noexcept nogil:
+    cdef idx f
+    for f in range(columns if count % LANES else 0):
+        clear(block + f * pitch + count, LANES - count % LANES)
+
+
 cdef bint all_finite(const real* block, idx pitch, idx columns, idx vectors) noexcept nogil:
     cdef vec probe = splat(0)
     cdef idx f, v

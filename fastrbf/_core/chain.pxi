@@ -2,7 +2,6 @@
 
 cdef enum:
     BLOCK_VECTORS = 8
-    BLOCK_BYTES = 1 << 22  # very wide layers get blocks of fewer rows
 
 
 cdef struct Workspace:  # one thread's
@@ -35,7 +34,7 @@ cdef class Chain:
     cdef void** layers
     cdef Workspace* spaces
     cdef real* given_gradient
-    cdef idx depth, rows, pitch
+    cdef idx depth, rows, pitch, room
     cdef int threads
     cdef bint by_units
 
@@ -59,7 +58,8 @@ cdef class Chain:
             widths += (<Layer>self.layers[i]).inputs + (<Layer>self.layers[i]).outputs
 
         cdef idx vectors = ceil_div(plan.rows, LANES * (1 if self.by_units else self.threads))
-        vectors = clamp(min(BLOCK_BYTES // sizeof(vec) // widths, vectors), 1, BLOCK_VECTORS)
+        self.room = buffer_room(self.threads, plan.parameter_count)
+        vectors = clamp(min(self.room // LANES // widths, vectors), 1, BLOCK_VECTORS)
         self.rows, self.pitch = vectors * LANES, pitch_for(vectors)
         cdef idx given = plan.gradient != NULL
         self.given_gradient = plan.gradient
@@ -103,9 +103,11 @@ cdef class Chain:
 
     cdef idx lay_out(self, Workspace* space, real* base, Plan plan) noexcept:
         """Point the steps into the memory at `base`; returns how much of it they take."""
-        cdef Step step = Step(0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, NULL, 1, ALONE, 0)
+        cdef Step step = Step(
+            0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, self.room, NULL, plan.layer_threads,
+            ALONE, 0,
+        )
         cdef idx i, used = 0
-        step.threads = plan.layer_threads
         for i in range(self.depth + 1):
             step.x = base + used
             step.dx = step.x + self.width(i) * self.pitch if plan.training else NULL
@@ -172,6 +174,7 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
     if job.y.data == NULL:
         return
     read_block(space.targets, pitch, &job.y, first, count)
+    clear_spare_lanes(space.targets, pitch, job.y.columns, count)  # 0 * inf would be NaN
     read_weights(space.weights, job.weights, job.weight_scale, first, count)
     space.loss += block_loss(
         Outputs(k, pitch, last.x, space.targets, job.y.columns != k, job.smoothing, last.dx),

@@ -1,4 +1,4 @@
-# Statistics of each column, over the rows of positive weight.
+# Statistics of each column, over the rows of positive weight. The extremes pass over NaN.
 
 cdef enum:
     STRIP_COLUMNS = 32

@@ -9,6 +9,7 @@ cdef struct Step:
     real* dx  # the loss's gradients by them; dx is NULL if nobody needs it
     real* dy
     real* scratch
+    idx room  # for what the forward step can keep for the backward one
     real* gradient  # this thread's sums, for this layer's parameters; NULL if only predicting
     int threads  # that the layer itself may use, when the rows are too few to share
     Team partners  # that each take this same block through their own share of the units
@@ -25,7 +26,7 @@ cdef class Layer:
     cdef idx scratch_rows(self, const Step* step) noexcept nogil:
         return 0
 
-    cdef idx pieces(self) noexcept nogil:
+    cdef idx sections(self) noexcept nogil:
         """How many threads could share one block."""
         return 1
 

@@ -169,7 +169,7 @@ cdef class AnchoredCenters(Link):
         cdef Span mine = share(team, 0, self.layer.units, LANES), units = Span(0, mine.start)
         cdef Workspace* space = chain.spaces + team.member
         cdef Step* step = space.steps + self.layers.stop
-        cdef idx f, count, d = self.layer.inputs
+        cdef idx count, d = self.layer.inputs
         cdef Rows total = real_rows(step.x, chain.rows, d)  # a linear layer's output is free
         cdef Span holders = chain.holders(team)
         cdef idx member
@@ -186,8 +186,6 @@ cdef class AnchoredCenters(Link):
                     count * d,
                 )
             read_block(step.dx, chain.pitch, &total, 0, count)
-            if count % LANES:
-                for f in range(d):
-                    clear(step.dx + f * chain.pitch + count, LANES - count % LANES)
+            clear_spare_lanes(step.dx, chain.pitch, d, count)
             self.carry(chain, space, units, self.layers.stop - 1)
             chain.backward(space, self.layers, count, False)

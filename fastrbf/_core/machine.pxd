@@ -22,4 +22,5 @@ cdef extern from "machine.h" nogil:
     int omp_get_thread_num()
     int omp_get_num_threads()
     int omp_get_max_threads()
+    int omp_get_thread_limit()
     int omp_get_num_procs()

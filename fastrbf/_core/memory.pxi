@@ -2,6 +2,8 @@
 
 cdef enum:
     CACHE_LINE = 64
+    THREAD_BYTES = 1 << 22  # a larger buffer would fit no core's cache anyway
+    TEAM_BYTES = 1 << 23
 
 
 cdef inline idx ceil_div(idx a, idx b) noexcept nogil:
@@ -14,6 +16,12 @@ cdef inline idx round_up(idx a, idx multiple) noexcept nogil:
 
 cdef inline idx clamp(idx value, idx low, idx high) noexcept nogil:
     return max(low, min(value, high))
+
+
+cdef inline idx buffer_room(int threads, idx parameters) noexcept nogil:
+    """How many numbers a thread may spend on a buffer that only saves time."""
+    cdef idx share = TEAM_BYTES // sizeof(real) // threads
+    return min(max(share, 2 * parameters), <idx>(THREAD_BYTES // sizeof(real)))
 
 
 cdef int require(bint condition, str problem) except -1:

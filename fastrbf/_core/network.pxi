@@ -4,7 +4,6 @@ cdef enum:
     MAX_LINKS = 8
     SLAB_BLOCKS = 256  # a gradient sums this many blocks at most; slabs are summed in double
     PIECES_PER_THREAD = 16
-    SPARE_GRADIENT_BYTES = 1 << 22
 
 
 @cython.final
@@ -104,7 +103,7 @@ cdef class Network:
     cdef bint anchored  # its last link waits for the others by itself
     cdef cnp.ndarray offset, scale
     cdef readonly idx inputs, outputs, parameter_count
-    cdef idx pieces
+    cdef idx sections
     cdef double work
 
     def __init__(
@@ -122,7 +121,7 @@ cdef class Network:
             layer.first_parameter = self.parameter_count
             self.outputs = layer.outputs
             self.parameter_count += layer.parameter_count
-            self.pieces = max(self.pieces, layer.pieces())
+            self.sections = max(self.sections, layer.sections())
             self.work += layer.work
         self.parameter_count = max(self.parameter_count, least_size)
         for link in links:
@@ -170,10 +169,7 @@ cdef class Network:
             return 1
         cdef idx each = vectors // (threads * BLOCK_VECTORS)
         if training:
-            each = min(
-                each // 2,
-                SPARE_GRADIENT_BYTES // sizeof(real) // (threads * self.parameter_count + 1),
-            )
+            each = min(each // 2, buffer_room(2 * threads, 0) // (self.parameter_count + 1))
         return threads * clamp(each, 1, PIECES_PER_THREAD)
 
     cdef double sweep(self, Summing* job, real* gradient) except? -1:
@@ -181,7 +177,7 @@ cdef class Network:
         cdef idx i, n = job.sweep.x.count, vectors = ceil_div(n, LANES)
         cdef double work = self.work * (2.5 if job.sweep.backward else 1), loss = 0
         cdef bint training = job.sweep.y.data != NULL
-        cdef int threads = threads_for(vectors * work, max(vectors, self.pieces))
+        cdef int threads = threads_for(vectors * work, max(vectors, self.sections))
         job.pieces = self.pieces_for(vectors, threads, training)
         cdef Chain chain = self.chain(n, threads, training, gradient, job.pieces)
         cdef idx slab = min(

@@ -1,9 +1,5 @@
 # The kernels whose result is a whole (n, m) matrix.
 
-cdef enum:
-    PACKED_BYTES = 1 << 22  # a thread's packed centres; more are done in several sweeps
-
-
 # Distances are symmetric, so either argument can be the one that is packed into panels and lies
 # across the lanes, while the other streams past. It is the centres, unless they are very few.
 cdef struct Pairwise:
@@ -117,28 +113,27 @@ cdef int describe_beta(Rows* beta, cnp.ndarray array, idx m, idx d) except -1:
     return 0
 
 
-cdef idx plan_scratch(Pairwise* job) noexcept:
-    """Choose the sizes of the panels and patches; returns the scratch that a thread needs."""
+cdef idx plan_scratch(Pairwise* job, idx room) noexcept:
+    """Size the panels and patches, to about `room` numbers each; returns a thread's scratch."""
     cdef idx d = job.packed.columns
     cdef idx most = 32 if d <= 16 and not job.flipped else 8
     cdef idx vectors = min(ceil_div(job.packed.count, LANES), most)
     cdef idx depth = d + (0 if job.flipped else job.beta.columns)
-    vectors = clamp(PACKED_BYTES // sizeof(vec) // (depth + 1), 1, vectors)
+    vectors = clamp(room // LANES // (depth + 1), 1, vectors)
     job.panel_rows = vectors * LANES
     job.panel_size = depth * pitch_for(vectors)
     job.patch_rows = min(12 if vectors > 8 else PATCH_ROWS, job.streamed.count)
     job.panels = 1
     if job.streamed.count >= 256:  # else they are soon read again, and a panel stays in cache
         job.panels = clamp(
-            PACKED_BYTES // sizeof(real) // (job.panel_size + 1),
-            1, ceil_div(job.packed.count, job.panel_rows),
+            room // (job.panel_size + 1), 1, ceil_div(job.packed.count, job.panel_rows)
         )
     job.stream_size = 0
     if (
         job.streamed.kind != REAL_KIND or (d > 1 and job.streamed.column_stride != sizeof(real))
         or (job.flipped and job.beta.columns)
     ):
-        job.patch_rows = min(job.patch_rows, max(PACKED_BYTES // sizeof(real) // (d + 1), 16))
+        job.patch_rows = min(job.patch_rows, max(room // (d + 1), <idx>LANES))
         job.stream_size = (d + job.beta.columns + 1) * round_up(job.patch_rows, LANES)
     job.patches = ceil_div(job.streamed.count, job.patch_rows)
     return job.panels * job.panel_size + job.patch_rows * pitch_for(vectors) + job.stream_size
@@ -174,14 +169,15 @@ def pairwise(
         elif not job.flipped:
             job.finish = DECAY_BY_COLUMN
 
-    cdef idx room = plan_scratch(&job)
-    cdef idx pieces = job.patches * ceil_div(job.packed.count, job.panels * job.panel_rows)
     cdef double work = (
         (job.streamed.count + 4.0) * ceil_div(job.packed.count, LANES)
         * (2.0 * d + (EXP_WORK if job.finish != KEEP else 0) + 8)
     )
-    cdef int threads = threads_for(work, pieces)
-    cdef Scratch scratch = allocate(threads, room)
+    cdef int threads = threads_for(work, n * m)
+    cdef idx size = plan_scratch(&job, buffer_room(threads, m * d))
+    cdef idx pieces = job.patches * ceil_div(job.packed.count, job.panels * job.panel_rows)
+    threads = min(<idx>threads, pieces)
+    cdef Scratch scratch = allocate(threads, size)
     job.scratch = <void*>scratch
     run_pieces(pairwise_task, &job, &job.slab, pieces, work / pieces, threads)
     return out

@@ -3,7 +3,6 @@
 cdef enum:
     CHUNK = PATCH_ROWS
     SECTION = 32 * CHUNK  # sums over units go section by section, however many threads there are
-    KEPT_BYTES = 1 << 22  # beyond this, the backward step computes the activations again
 
 
 cdef struct Chunk:
@@ -66,7 +65,7 @@ cdef class Radial(Layer):
         )
         self.work = 2.0 * self.units * (self.inputs + self.beta_columns + self.outputs + EXP_WORK)
 
-    cdef idx pieces(self) noexcept nogil:
+    cdef idx sections(self) noexcept nogil:
         return max(ceil_div(self.units, SECTION), 1)
 
     cdef idx divisible_units(self) noexcept nogil:
@@ -78,13 +77,11 @@ cdef class Radial(Layer):
         )
 
     cdef inline bint keeps(self, const Step* step) noexcept nogil:
-        """Whether q and h are small, or no larger than the centres."""
-        return (
-            2 * self.units * step.pitch * sizeof(real) <= KEPT_BYTES or 2 * step.pitch < self.inputs
-        )
+        """Whether q and h are small or no larger than the centres; else they are made again."""
+        return 2 * self.units * step.pitch <= step.room or 2 * step.pitch < self.inputs
 
     cdef inline idx rows_of_sums(self, const Step* step) noexcept nogil:
-        return (1 + (self.pieces() if step.threads > 1 else 1)) * self.section_rows
+        return (1 + (self.sections() if step.threads > 1 else 1)) * self.section_rows
 
     cdef inline idx rows_before_chunks(self, const Step* step) noexcept nogil:
         if step.gradient == NULL:
@@ -298,7 +295,7 @@ cdef class Radial(Layer):
             job.x_by_rows = lay_by_rows(room, step.x, self.inputs, step.rows, step.pitch)
         if step.threads > 1:
             run_team(sections_task, &job, step.threads)
-        for section in range(self.pieces()):
+        for section in range(self.sections()):
             if step.threads == 1:
                 self.run_section(&job, section, 0)
             if section > 0:
@@ -346,5 +343,5 @@ cdef class Radial(Layer):
 cdef void sections_task(void* raw, Team team) noexcept nogil:
     cdef const Sections* job = <Sections*>raw
     cdef idx section
-    while claim(team, Span(0, (<Radial>job.layer).pieces()), &section):
+    while claim(team, Span(0, (<Radial>job.layer).sections()), &section):
         (<Radial>job.layer).run_section(job, section, team.member)

@@ -145,7 +145,7 @@ cdef void read_as(
                 prefetch_bytes(data + PREFETCH_ROWS * stride, LANES * stride)
         else:
             for r in range(LANES):
-                # Spare lanes repeat the last row, so they can add no NaN that it doesn't.
+                # Spare lanes repeat the last row, so they are finite wherever it is.
                 row = start + min(first + r, count - 1)
                 if rows.order != NULL:
                     row = rows.order[row]
@@ -193,8 +193,7 @@ cdef void read_weights(
     else:
         rows.offset, rows.scale = &zero, &scale
         read_block(weights, 0, &rows, first, count)
-    for i in range(count, round_up(count, LANES)):
-        weights[i] = 0
+    clear_spare_lanes(weights, 0, 1, count)
 
 
 def are_indices(cnp.ndarray values not None, idx count):

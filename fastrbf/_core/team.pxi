@@ -1,7 +1,7 @@
 # The one doorway to OpenMP. Work is counted in vector operations.
 
 cdef double WORK_PER_THREAD = 1e5  # less than this is over before another thread has started
-cdef double WORK_PER_SLAB = 4e8  # a thread's work between two looks for Ctrl-C
+cdef double WORK_PER_SLAB = 4e8  # about a thread's work between two looks for Ctrl-C
 
 cdef enum:
     MOST_SHARES = 64
@@ -36,7 +36,8 @@ def cap_threads(cap):
 
 
 cpdef int max_threads() noexcept:
-    cdef int threads = min(machine.omp_get_max_threads(), thread_cap)
+    cdef int threads = min(machine.omp_get_max_threads(), machine.omp_get_thread_limit())
+    threads = min(threads, thread_cap)
     if threads > 1 and follow_affinity:
         return min(threads, machine.omp_get_num_procs())
     return threads
@@ -73,7 +74,7 @@ cdef inline Span share(Team team, idx start, idx stop, idx grain) noexcept nogil
 
 
 cdef inline bint claim(Team team, Span pieces, idx* piece) noexcept nogil:
-    """Set `piece` to one that nobody has had, if any is left. A task may deal out one range.
+    """Set `piece` to one that nobody has had, if any is left. A task can deal only one range.
 
     A member works through its own share, which its cache may still hold. Then it takes from the
     far end of the others', so that a slow or late core holds nobody up.

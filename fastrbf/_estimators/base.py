@@ -30,7 +30,9 @@ PRIVATE_STATE = frozenset({
 
 @cache
 def option_names(estimator: type) -> tuple[str, ...]:
-    return tuple(inspect.signature(estimator).parameters)
+    """Those of fastrbf's own class: a user's subclass may pass on only some."""
+    ours = next(kind for kind in estimator.__mro__ if kind.__module__.startswith("fastrbf."))
+    return tuple(inspect.signature(ours).parameters)
 
 
 def _is_plain(array: Any) -> bool:

@@ -15,6 +15,12 @@ from .._training.data import Data, row_blocks
 from .base import Predictor, checked_weights
 
 
+def class_indices(classes: Array, labels: Array) -> Array:
+    """A user may have given the classes other names, in any order."""
+    order = np.argsort(classes).astype(np.min_scalar_type(len(classes)))
+    return order[np.searchsorted(classes[order], labels)]
+
+
 class Classifier(ClassifierMixin, Predictor):
     """A classifier whose network ends in a logit for each class."""
 
@@ -37,7 +43,7 @@ class Classifier(ClassifierMixin, Predictor):
             if classes is None:
                 raise ValueError("classes must be passed on the first call to partial_fit.")
             self.classes_ = np.unique(classes)
-        elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+        elif classes is not None and not np.array_equal(np.unique(classes), np.sort(self.classes_)):
             raise ValueError(
                 f"classes={classes!r} is not the same as on the last call: {self.classes_!r}"
             )
@@ -66,7 +72,7 @@ class Classifier(ClassifierMixin, Predictor):
             raise ValueError(
                 f"y has only one class, {self.classes_.tolist()}; it needs at least two"
             )
-        labels = np.searchsorted(self.classes_, y).astype(np.min_scalar_type(count))
+        labels = class_indices(self.classes_, y)
         return Data(X, labels, "softmax", count, self._with_class_weights(labels, weights))
 
     def _with_class_weights(self, labels: Array, weights: Array | None) -> Array | None:

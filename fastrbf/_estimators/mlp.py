@@ -153,7 +153,7 @@ class _MLP(Trained):
         self._keep_options(locals())
 
     def _plan(self, data: Data, stream_steps: int | None = None) -> Plan:
-        options = self._options()
+        options = self._planned_options()
         return Plan(
             **solver_options(options),
             input_map=self.input_map,
@@ -170,6 +170,9 @@ class _MLP(Trained):
 
     def _starts_from_data(self) -> bool:
         return self.input_map is not None
+
+    def _parameters(self) -> list[Any]:
+        return [*self.coefs_, *self.intercepts_]
 
     def _fitted_model(self) -> MLPModel:
         return MLPModel(self._input_map, self._activation, self.coefs_, self.intercepts_)

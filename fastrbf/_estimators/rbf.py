@@ -13,8 +13,8 @@ from .._training.data import Data
 from .._training.lstsq import fit_output_layer, require_room
 from .._training.net import Net
 from .._training.plan import RBFPlan
-from .._training.rbf import RBFModel, RBFNet, typical_inputs
-from .._training.start import starting_model
+from .._training.rbf import RBFModel, RBFNet, beta_shapes, typical_inputs
+from .._training.start import assigned_centers, starting_model
 from . import options as rule
 from .classifier import Classifier
 from .radial import Radial
@@ -35,7 +35,7 @@ _PARAMETERS = """
         ``exp(-sum(beta * (x - center) ** 2))``.
     widths : {"auto", "feature", "unit", "shared"}
         A `beta` for each unit and feature, for each unit, or one in all. "auto" is "feature" under
-        Adam, "shared" under "lstsq", and otherwise "unit".
+        Adam, "shared" under "lstsq" unless it chooses an interpolant's widths, and else "unit".
     input_map : {"auto", "learned", "standard"} or None
         "learned" trains a smooth warp of each feature and then a linear mix; "standard" centres and
         scales; None measures distances in the units of ``X``. "auto" is "learned" under Adam, and
@@ -70,7 +70,7 @@ _PARAMETERS = """
         The size of that part.
     warm_start : bool, default False
         Let `fit` go on from the fitted attributes, also ones that you assigned. `centers`
-        and `beta` then have no effect, being starting values.%s
+        and `beta` are only starting values, and the number of units cannot change.%s
     callback : callable, optional
         Called as ``callback(estimator)`` after each iteration; a true result stops the fit.
     verbose : bool, default False
@@ -119,8 +119,7 @@ class _RBF(Radial, Trained):
         "tol": rule.AUTO | rule.NON_NEGATIVE,
         "class_weight": rule.CLASS_WEIGHT,
     }
-    _map_kind: str | None
-    _fitted_centers: Array  # to tell whether the user has changed centers_
+    _fitted_centers: Array  # centers_ beside mapped_centers_, to tell what the user has assigned
 
     def __init__(
         self,
@@ -152,14 +151,12 @@ class _RBF(Radial, Trained):
         self._keep_options(locals())
 
     def _plan(self, data: Data, stream_steps: int | None = None) -> RBFPlan:
-        options, fitted = self._options(), self.__sklearn_is_fitted__()
+        options, fitted = self._planned_options(), self.__sklearn_is_fitted__()
         self._require_same_columns(options["centers"])
         rows = data.n_rows if stream_steps is None else None
         if fitted:
             model = self._fitted_model()
-            options = defaults.continuing(options, model.centers, model.beta, self._map_kind, rows)
-            if options["dtype"] == "auto" and self._dtype == np.float64:
-                options["dtype"] = "float64"  # its weights may need the digits
+            options = defaults.continuing(options, model.centers, model.beta, rows)
         classes = data.n_outputs if data.loss == "softmax" else 0
         plan = defaults.rbf_plan(
             options, data.n_rows, data.X.shape[1], classes, rows or recipe.STREAM_ROWS
@@ -176,8 +173,8 @@ class _RBF(Radial, Trained):
             factor *= recipe.delicacy_factor(largest, plan.rates["weights"][0])
         return replace(plan, learning_rate=plan.learning_rate * factor)
 
-    def _was_edited(self) -> bool:
-        return not np.array_equal(self.centers_, self._fitted_centers)
+    def _parameters(self) -> list[Any]:
+        return [self.centers_, self.mapped_centers_, self.beta_, self.weights_, self.bias_]
 
     def _sample(self, data: Data, plan: RBFPlan, rng: np.random.Generator) -> Data:
         return data.sample(recipe.sample_size(plan.n_centers, data.X.shape[1]), rng)
@@ -193,17 +190,17 @@ class _RBF(Radial, Trained):
         return array
 
     def _fitted_model(self) -> RBFModel:
-        """From the fitted attributes. Of the two kinds of centres, an assigned one wins."""
         input_map, m, d = self._input_map, len(self.centers_), self.n_features_in_
         p = d if input_map.mix is None else input_map.mix.shape[1]
         k = len(self.classes_) if isinstance(self, Classifier) else np.size(self.target_offset_)
         centers = self._assigned("centers_", (m, d)).astype(np.float64)
-        mapped = images = input_map.apply(centers, self._dtype)
-        if not self._was_edited():
+        mapped = None
+        if not np.array_equal(self.mapped_centers_, self._fitted_centers[:, d:]):
             mapped = self._assigned("mapped_centers_", (m, p))
-        if input_map.mix is None and not np.allclose(mapped, images, rtol=1e-6, atol=1e-12):
-            centers = mapped / input_map.scale + input_map.offset
-        beta = self._assigned("beta_", (), (m,), (1, p), (m, p))
+        centers, mapped = assigned_centers(
+            input_map, self._fitted_centers, centers, mapped, self._dtype
+        )
+        beta = self._assigned("beta_", *beta_shapes(m, p))
         if beta.min() <= 0:
             raise ValueError("beta_ must be positive, since widths are trained as logarithms")
         weights = self._assigned("weights_", (m, k), *[(m,)] * (k == 1))
@@ -216,7 +213,10 @@ class _RBF(Radial, Trained):
             return starting_model(data, sample, plan, rng)
         model = self._fitted_model()
         columns = model.mapped_centers.shape[1] if plan.widths == "feature" else 1
-        return model._replace(beta=np.broadcast_to(model.beta, (len(model.centers), columns)))
+        return model._replace(
+            input_map=model.input_map.awake_to(data),
+            beta=np.broadcast_to(model.beta, (len(model.centers), columns)),
+        )
 
     def _net(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> Net:
         if sample.loss == "softmax":
@@ -227,11 +227,9 @@ class _RBF(Radial, Trained):
             plan = replace(plan, recent_loss=float(np.mean(self.loss_curve_[-8:])))
         return RBFNet(self._start(data, sample, plan, rng), plan)
 
-    def _train(
-        self, data: Data, plan: Any, rng: np.random.Generator, *, silent: bool = False
-    ) -> None:
+    def _train(self, data: Data, plan: Any, rng: np.random.Generator, callback: Any = None) -> None:
         if plan.solver != "lstsq":
-            super()._train(data, plan, rng, silent=silent)
+            super()._train(data, plan, rng, callback)
             return
         require_room(plan.n_centers, data.n_rows, 2)
         sample = self._sample(data, plan, rng)
@@ -240,8 +238,8 @@ class _RBF(Radial, Trained):
         self._adam = self.validation_loss_curve_ = None
         self._publish(net, sample)
         self._record(plan, [*getattr(self, "loss_curve_", []), data.mean_loss(net)])
-        if self.callback is not None:
-            self.callback(self)
+        if callback is not None:
+            callback(self)
 
     def _publish(self, net: Net, sample: Data) -> None:
         model, plan = net.export(), net.plan
@@ -249,8 +247,8 @@ class _RBF(Radial, Trained):
         informative = plan.scheduled or sample.n_rows >= 4 * len(model.centers)
         if model.input_map.mix is not None and plan.learn_centers and informative:
             model = model._replace(centers=typical_inputs(model, sample))
-        self._input_map, self._map_kind = model.input_map, plan.input_map
-        self.centers_, self._fitted_centers = model.centers.copy(), model.centers
+        self._input_map, self.centers_ = model.input_map, model.centers.copy()
+        self._fitted_centers = np.hstack([model.centers, model.mapped_centers])
         self.mapped_centers_, self._normalized = model.mapped_centers, plan.normalize
         beta = model.beta
         self.beta_ = {"feature": beta, "unit": beta[:, 0], "shared": beta[0, 0]}[plan.widths]

@@ -1,5 +1,7 @@
 """Estimators that a gradient solver trains: the run itself, and `partial_fit`."""
 
+import zlib
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,11 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
 from .._training.data import Data
-from .._training.monitor import Monitor
+from .._training.monitor import AdamState, Monitor
 from .._training.net import Net
 from .._training.plan import Plan
 from .._training.resources import serial_blas
-from .._training.solvers import AdamState, solve
+from .._training.solvers import solve
 from .._training.stream import Stream
 from .base import Predictor
 from .options import generator
@@ -33,6 +35,7 @@ class Trained(Predictor):
     random_state: Any
     loss_curve_: list[float]
     n_iter_: int
+    _map_kind: str | None
     _adam: AdamState | None = None
     _stream: Stream | None = None
 
@@ -53,12 +56,26 @@ class Trained(Predictor):
     def _continues(self) -> bool:
         return bool(self.warm_start) and self.__sklearn_is_fitted__()
 
-    def _fit(self, data: Data) -> None:
+    def _planned_options(self) -> dict[str, Any]:
+        """Where training goes on, "auto" keeps the fitted model's map and precision."""
+        options = self._options()
+        if self.__sklearn_is_fitted__():
+            if options["input_map"] not in ("auto", self._map_kind):
+                raise ValueError(
+                    f"input_map={options['input_map']!r} contradicts warm_start or partial_fit: "
+                    f"the fitted model has input_map={self._map_kind!r}"
+                )
+            options["input_map"] = self._map_kind
+            if options["dtype"] == "auto" and self._dtype == np.float64:
+                options["dtype"] = "float64"  # its weights may need the digits
+        return options
+
+    def _fit(self, data: Data, plan: Plan | None = None) -> None:
         self._stream = None
-        self._train(data, self._plan(data), generator(self.random_state))
+        self._train(data, plan or self._plan(data), generator(self.random_state), self.callback)
 
     def _train(
-        self, data: Data, plan: Plan, rng: np.random.Generator, *, silent: bool = False
+        self, data: Data, plan: Plan, rng: np.random.Generator, callback: Any = None
     ) -> None:
         held_out = None
         if plan.validation_fraction is not None:
@@ -69,27 +86,30 @@ class Trained(Predictor):
         def publish(monitor: Monitor) -> None:
             self._publish(monitor.net, sample)
             self._record(plan, earlier + monitor.losses)
+            self._adam = deepcopy(monitor.adam)
             self.validation_loss_curve_ = monitor.held_out_losses.copy() if held_out else None
 
         def call_back(monitor: Monitor) -> bool:
             publish(monitor)
-            return bool(self.callback(self))
+            return bool(callback(self))
 
         with serial_blas(), np.errstate(all="ignore"):
             sample = self._sample(data, plan, rng)
             net = self._net(data, sample, plan, rng)
-            listener = None if silent or self.callback is None else call_back
-            with Monitor(net, held_out, listener) as monitor:
-                self._adam = solve(net, data, monitor, rng, state)
+            with Monitor(net, held_out, None if callback is None else call_back) as monitor:
+                solve(net, data, monitor, rng, state)
             publish(monitor)
 
     def _record(self, plan: Plan, losses: list[float]) -> None:
-        self._dtype = plan.dtype
+        self._dtype, self._map_kind = plan.dtype, plan.input_map
         self.loss_curve_, self.loss_, self.n_iter_ = losses, losses[-1], len(losses)
 
-    def _was_edited(self) -> bool:
-        """Whether the user has placed the units, which starting over would undo."""
-        return False
+    def _parameters(self) -> list[Any]:
+        """The fitted attributes that a user may assign."""
+        raise NotImplementedError
+
+    def _checksum(self) -> int:
+        return zlib.crc32(np.concatenate(self._parameters(), axis=None, dtype="<f8").data)
 
     def _starts_from_data(self) -> bool:
         """Whether a new network takes anything from its rows that training cannot change."""
@@ -124,33 +144,38 @@ class Trained(Predictor):
         with self._fitting(afresh=first):
             self._declare_classes(classes)
             data = self._checked_data(X, y, sample_weight, reset=first)
-            steps = 0 if self._adam is None else self._adam.steps
             rng = generator(self.random_state)
-            rng = np.random.default_rng([int(rng.integers(2**63)), int(steps)])
+            rng = np.random.default_rng([int(rng.integers(2**63)), self._steps])
             stream = self._stream
             if first and self._starts_from_data():
                 stream = Stream.begin(data)
             elif stream is not None:
-                stream = None if self._was_edited() else stream.extended(data)
+                # Starting over would undo what the user has assigned.
+                stream = stream.extended(data) if stream.checksum == self._checksum() else None
             if stream is not None and stream.outgrown:
-                self._start_over(self._rescaled(stream.like(data)), rng)
+                data = self._start_over(stream, data, rng)
                 stream = stream._replace(used=len(stream.X))
-            else:
-                plan = replace(
-                    self._plan(data, steps),
-                    max_iter=1, scheduled=False, resumes=True, validation_fraction=None,
-                    verbose=False,
-                )  # fmt: skip
-                self._train(data, plan, rng)
-            self._stream = None if stream is None or stream.complete else stream
+            plan = replace(
+                self._plan(data, self._steps),
+                max_iter=1, scheduled=False, resumes=True, validation_fraction=None, verbose=False,
+            )  # fmt: skip
+            self._train(data, plan, rng)
+            self._stream = None
+            if stream is not None and not stream.complete:
+                self._stream = stream._replace(checksum=self._checksum())
+            if self.callback is not None:
+                self.callback(self)
         return self
 
-    def _start_over(self, data: Data, rng: np.random.Generator) -> None:
-        """A whole fit that goes on record as one iteration."""
-        curve = self.loss_curve_
+    @property
+    def _steps(self) -> int:
+        return 0 if self._adam is None else int(self._adam.steps)
+
+    def _start_over(self, stream: Stream, batch: Data, rng: np.random.Generator) -> Data:
+        """A whole fit on the stream, off the record; returns `batch` with its target scaling."""
+        curve, data = self.loss_curve_, self._rescaled(stream.like(batch))
         del self._input_map
         plan = replace(self._plan(data), resumes=False, validation_fraction=None, verbose=False)
-        self._train(data, plan, rng, silent=True)
-        self._record(plan, [*curve, self.loss_])
-        if self.callback is not None:
-            self.callback(self)
+        self._train(data, plan, rng)
+        self.loss_curve_ = curve
+        return replace(batch, target_offset=data.target_offset, target_scale=data.target_scale)

@@ -12,7 +12,8 @@ from .._estimators.mlp import MLPClassifier, MLPRegressor
 from .._estimators.rbf import RBFClassifier, RBFRegressor
 from .._kernels.arguments import FLOAT32, FLOAT64, Array
 from .._training.input_map import InputMap
-from .._training.solvers import AdamState
+from .._training.monitor import AdamState
+from .._training.rbf import beta_shapes
 from .._training.stream import Stream
 
 ESTIMATORS: dict[str, Any] = {
@@ -80,10 +81,10 @@ def check_attributes(kind: str, attributes: dict[str, Any]) -> None:
             _memory(state, units)
         else:
             _training(state, features, outputs, labels)
-        if kind.startswith("RBF"):
-            state.numbers("_fitted_centers", (None, features))
             learned = attributes["_input_map"].mix is not None
             state.choice("_map_kind", *(["learned"] if learned else ["standard", None]))
+        if kind.startswith("RBF"):
+            state.numbers("_fitted_centers", (None, features + mapped))
     _require(not state, f"a {kind} has no attributes {sorted(state)}")
 
 
@@ -160,8 +161,7 @@ def _units(state: _Unread, features: int, mapped: int) -> int:
     """Returns how many there are."""
     units = len(state.numbers("centers_", (None, features)))
     state.numbers("mapped_centers_", (units, mapped))
-    shapes = [(), (1,), (units,), (units, 1), (1, mapped), (units, mapped)]
-    state.numbers("beta_", *shapes, positive=True)
+    state.numbers("beta_", *beta_shapes(units, mapped), positive=True)
     state.choice("_normalized", True, False)
     return units
 
@@ -198,14 +198,13 @@ def _training(state: _Unread, features: int, outputs: int, labels: int) -> None:
     state.count("n_iter_")
     if (curve := state.take("validation_loss_curve_")) is not None:
         _numbers("validation_loss_curve_", curve, (None,))
-    # A callback can save a model in mid-fit, before it has these two.
-    if (adam := state.pop("_adam", None)) is not None:
+    if (adam := state.take("_adam")) is not None:
         _require(isinstance(adam, AdamState), "_adam is not Adam's state")
         mean = _numbers("Adam's mean", adam.mean, (None,))
         square = _numbers("Adam's square", adam.square, mean.shape)
         _require(square.min() >= 0, "Adam's square is negative")
         _count("Adam's steps", adam.steps)
-    if (stream := state.pop("_stream", None)) is not None:
+    if (stream := state.take("_stream")) is not None:
         _stream(stream, features, outputs, labels)
 
 
@@ -223,3 +222,4 @@ def _stream(stream: Any, features: int, outputs: int, labels: int) -> None:
     _numbers("the stream's weights", stream.weights, (rows,), positive=True)
     _count("the stream's seen", stream.seen)
     _count("the stream's used", stream.used)
+    _count("the stream's checksum", stream.checksum)

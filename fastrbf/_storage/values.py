@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.arguments import Array
 from .._training.input_map import InputMap
-from .._training.solvers import AdamState
+from .._training.monitor import AdamState
 from .._training.stream import Stream
 
 _RECORDS: dict[str, Any] = {"input_map": InputMap, "adam": AdamState, "stream": Stream}

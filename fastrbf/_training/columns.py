@@ -12,13 +12,14 @@ def extremes(values: Array, weights: Array | None) -> Array:
 
 
 def moments(values: Array, weights: Array | None) -> tuple[Array, Array]:
-    """The weighted mean and deviation of each column, at any offset and scale."""
+    """The weighted mean and deviation of each column; offsets cost no digits."""
     statistics = engines[64].column_statistics
     least, greatest = extremes(values, weights)
     size = np.maximum(greatest - least, 1e-300)
     total_weight = len(values) if weights is None else weights.sum()
-    mean = least + size * (statistics(values, weights, least, 1 / size)[2] / total_weight)
-    return mean, size * np.sqrt(statistics(values, weights, mean, 1 / size)[3] / total_weight)
+    rough = least + size * (statistics(values, weights, least, 1 / size)[2] / total_weight)
+    shift, square = statistics(values, weights, rough, 1 / size)[2:] / total_weight
+    return rough + size * shift, size * np.sqrt(np.maximum(square - shift**2, 0))
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array, Array]:

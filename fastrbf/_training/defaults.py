@@ -1,5 +1,6 @@
 """Settles an RBF estimator's options into a plan, and refuses those that contradict each other."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -36,27 +37,23 @@ def solver_options(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def continuing(
-    options: dict[str, Any], centers: Array, beta: Array, map_kind: str | None, n: int | None
+    options: dict[str, Any], centers: Array, beta: Array, n: int | None
 ) -> dict[str, Any]:
     """The options under which training goes on from a fitted model; `n` is None in a stream."""
     units, asked = len(centers), _auto(options["n_centers"], None)
     rule = options["centers"] if isinstance(options["centers"], str) else None
-    wants_more = n is not None and rule != "greedy" and min(asked or 0, n) > units
+    held_out = options["validation_fraction"] if options["early_stopping"] else 0
+    fewest, most = (0, units) if n is None else (n - math.ceil(held_out * n), n)
+    wants_more = rule != "greedy" and min(asked or 0, fewest) > units
     for name, differs in (
-        ("input_map", _auto(options["input_map"], map_kind) != map_kind),
         ("n_centers", rule != "all" and ((asked or units) < units or wants_more)),
-        ("centers", rule == "all" and n not in (None, units)),
+        ("centers", rule == "all" and not fewest <= units <= most),
     ):
         if differs:
-            why = f"the fitted model has {units} centres and input_map={map_kind!r}"
-            raise _contradiction(options, name, "warm_start", why)
-    return options | {
-        "centers": centers,
-        "n_centers": "auto",
-        "beta": beta,
-        "input_map": map_kind,
-        "fitted": True,
-    }
+            raise _contradiction(
+                options, name, "warm_start", f"the fitted model has {units} centres"
+            )
+    return options | {"centers": centers, "n_centers": "auto", "beta": beta, "fitted": True}
 
 
 def rbf_plan(
@@ -103,14 +100,20 @@ def rbf_plan(
         learn_widths=bool(_auto(options["learn_widths"], not lstsq)),
         normalize=bool(options["normalize"]),
         ridge=_auto(options["alpha"], None),
+        interpolates=_interpolates(options),
         rates={name: (rate, share * decay) for name, (rate, share) in recipe.parts.items()},
     )
+
+
+def _interpolates(options: dict[str, Any]) -> bool:
+    centers = options["centers"] if isinstance(options["centers"], str) else None
+    return (options["solver"], centers, options["alpha"]) == ("lstsq", "all", 0)
 
 
 def _beta_and_widths(options: dict[str, Any], mapped: int) -> tuple[Array | None, str]:
     usual = {"adam": "feature", "lstsq": "shared"}.get(options["solver"], "unit")
     if isinstance(options["beta"], str):
-        return None, _auto(options["widths"], usual)
+        return None, _auto(options["widths"], "unit" if _interpolates(options) else usual)
     beta = real_array(options["beta"], "beta").astype(np.float64)
     if beta.ndim > 2 or beta.size == 0 or not np.all((beta > 0) & (beta < np.inf)):
         raise ValueError(

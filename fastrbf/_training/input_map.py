@@ -34,6 +34,14 @@ class InputMap(NamedTuple):
             engine.Dense(np.ascontiguousarray(self.mix, dtype)),
         )
 
+    def awake_to(self, data: Data) -> "InputMap":
+        """A learned map ignores a feature that was constant; give it a scale if it varies here."""
+        if self.scale.all():
+            return self
+        reach = np.abs(extremes(data.X, data.weights) - self.offset).max(axis=0)
+        waking = (self.scale == 0) & (reach > 0)
+        return self._replace(scale=np.divide(1, reach, out=self.scale.copy(), where=waking))
+
     def apply(self, X: Array, dtype: np.dtype[Any], depth: int = 2) -> Array:
         """Map rows; `depth` 1 stops after the warp, and 0 before it."""
         layers = self.layers(dtype)[:depth]
@@ -66,10 +74,6 @@ def learned_map(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generato
     offset = columns[:, columns.shape[1] // 2].copy()
     columns -= offset[:, None]
     spread = _robust_spread(columns)
-    # What is constant in the sample may vary in a few other rows.
-    if not spread.all() and len(sample.X) < data.n_rows:
-        reach = np.abs(extremes(data.X, data.weights) - offset).max(axis=0)
-        spread = np.where(spread > 0, spread, reach)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
     columns *= scale[:, None]
     start = InputMap(
@@ -79,6 +83,8 @@ def learned_map(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generato
         np.zeros((len(offset), plan.warp.ramps), dtype),
         np.eye(len(offset), width, dtype=dtype),
     )
+    if len(sample.X) < data.n_rows:  # what is constant in the sample may vary in other rows
+        start = start.awake_to(data)
     if width == len(offset):
         return start
     warped = start.apply(sample.X, dtype, depth=1)

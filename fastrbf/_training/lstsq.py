@@ -10,7 +10,7 @@ from .plan import RBFPlan
 from .rbf import RBFModel, unit_values
 from .resources import require_memory, serial_blas
 from .ridge import fit_ridge, validation_error
-from .search import downhill
+from .search import best_factor, spanning_factor
 
 _SEARCH_ROWS = 2000
 
@@ -26,8 +26,7 @@ def fit_output_layer(
     m = len(model.centers)
     search = plan.beta is None  # a warm start gives its own
     fitted = None
-    exact = isinstance(plan.centers, str) and plan.centers == "all" and plan.ridge == 0
-    if exact and m == data.n_rows:
+    if plan.interpolates and m == data.n_rows:
         fitted = interpolate(model, data.counted(), plan, search, rng)
     if fitted is None:
         require_room(m, data.n_rows, 7)
@@ -56,8 +55,9 @@ def _width_factor(model: RBFModel, sample: Data, plan: RBFPlan) -> float:
     def error(factor: float) -> float:
         return validation_error(model._replace(beta=model.beta * factor), sample, plan)
 
+    points = model.input_map.apply(sample.X, FLOAT64)
     with serial_blas():
-        return downhill(error, 3.0)
+        return best_factor(error, 3.0, spanning_factor(model.beta, points))
 
 
 def _logit_gain(model: RBFModel, sample: Data, plan: RBFPlan) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from .._kernels.arguments import Array
 from .data import Data
@@ -9,6 +10,12 @@ from .net import Net
 from .plan import Plan
 
 _RUNAWAY = 1e8  # times the first loss
+
+
+class AdamState(NamedTuple):
+    mean: Array
+    square: Array
+    steps: int
 
 
 class Monitor:
@@ -24,6 +31,7 @@ class Monitor:
         self.first_loss: float | None = None
         self.best, self.stalled = math.inf, 0
         self.best_flat: Array | None = None
+        self.adam: AdamState | None = None  # its arrays are live
         self.bar = None
 
     def __enter__(self) -> "Monitor":

@@ -66,4 +66,5 @@ class RBFPlan(Plan):
     learn_widths: bool
     normalize: bool
     ridge: float | None  # None: by cross-validation
+    interpolates: bool  # a unit at every row, and no ridge
     rates: dict[str, tuple[float, float]] = field(default_factory=dict)  # rate factor, decay

@@ -23,6 +23,11 @@ class RBFModel(NamedTuple):
     bias: Array
 
 
+def beta_shapes(units: int, features: int) -> list[tuple[int, ...]]:
+    """Those that a fitted ``beta_`` may be given."""
+    return [(), (units,), (units, 1), (1, features), (units, features)]
+
+
 class RBFNet(Net):
     """Under a learned map, a centre is a fixed anchor's image plus a trained offset."""
 

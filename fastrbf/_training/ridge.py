@@ -19,6 +19,7 @@ from .rbf import RBFModel, unit_values
 from .resources import serial_blas
 
 _RIDGES = 10.0 ** np.arange(-14, 1, 0.5)  # times the largest squared singular value
+_WORST_MISS = 4  # times the targets' variance
 _SAFE_RIDGE = 1e-9  # times the Gram matrix's trace: above it, normal equations lose nothing useful
 
 
@@ -29,17 +30,19 @@ class Spectrum(NamedTuple):
     along: Array  # the targets in the basis of the left singular vectors
     rest: float  # the squared error outside that basis
 
-    def cross_validate(self, n_rows: int, ridge: float | None) -> tuple[float, float]:
-        """The least generalised cross-validation error, and the ridge that gives it.
+    def ridge(self, n_rows: int, given: float | None = None) -> float:
+        """The one of least generalised cross-validation error, unless one is given.
 
         A degree of freedom counts 1.2, which guards against chance fits.
         """
-        least = _RIDGES * (self.squares.max(initial=0) or 1.0)
-        ridges = least if ridge is None else np.array([max(ridge, least[0])])
+        ridges = _RIDGES * (self.squares.max(initial=0) or 1.0)
+        if given is not None:
+            return float(max(given, ridges[0]))
         left_over = ridges[:, None] / (self.squares + ridges[:, None])
-        spare_rows = np.maximum(n_rows - 1.2 * (1 - left_over).sum(axis=1) - 1, 1e-6)
-        errors = (self.rest + left_over**2 @ (self.along**2).sum(axis=1)) / spare_rows**2
-        return float(errors.min()), float(ridges[errors.argmin()])
+        spare_rows = n_rows - 1.2 * (1 - left_over).sum(axis=1) - 1
+        squares = self.rest + left_over**2 @ (self.along**2).sum(axis=1)
+        errors = np.where(spare_rows > 0, squares / np.maximum(spare_rows, 1e-6) ** 2, np.inf)
+        return float(ridges[errors.argmin()])
 
 
 def fit_ridge(model: RBFModel, data: Data, plan: RBFPlan) -> RBFModel:
@@ -51,10 +54,25 @@ def fit_ridge(model: RBFModel, data: Data, plan: RBFPlan) -> RBFModel:
 
 
 def validation_error(model: RBFModel, sample: Data, plan: RBFPlan) -> float:
-    """From the normal equations, which are exact enough to compare widths."""
-    gram = _gram([sample], model, plan.normalize)
-    spectrum = _gram_spectrum(*_without_bias(gram, len(model.centers)))
-    return spectrum.cross_validate(sample.n_rows, plan.ridge)[0]
+    """By leave-one-out, from the normal equations, which are exact enough to compare widths.
+
+    Generalised cross-validation would overlook an isolated row that its own unit fits.
+    """
+    m, rows = len(model.centers), np.vstack(list(_blocks([sample], model, plan.normalize)))
+    gram = linalg.blas.dsyrk(1.0, rows.T, lower=True)
+    spectrum, basis = _gram_spectrum(*_without_bias(gram, m))
+    kept = spectrum.squares / (spectrum.squares + spectrum.ridge(sample.n_rows, plan.ridge))
+    centred = rows[:, 1:] - np.outer(rows[:, 0], gram[1:, 0] / gram[0, 0])
+    left = centred[:, :m] @ basis
+    misses = centred[:, m:] - left @ (kept[:, None] * spectrum.along)
+    leverages = rows[:, 0] ** 2 / gram[0, 0] + left**2 @ kept
+    slack = 1 - leverages
+    errors = np.where(
+        slack > 1e-9, np.sum(misses**2, axis=1) / np.maximum(slack, 1e-9) ** 2, np.inf
+    )
+    # Capped, or one far-off row would decide.
+    variance = np.sum(centred[:, m:] ** 2) / gram[0, 0]
+    return float(np.minimum(errors, _WORST_MISS * variance * rows[:, 0] ** 2).sum())
 
 
 def _width(parts: list[Data], model: RBFModel) -> int:
@@ -91,12 +109,15 @@ def _without_bias(gram: Array, m: int) -> tuple[Array, Array, float]:
     return units, products, float(np.sum(gram.diagonal()[1 + m :] - sums[m:] ** 2))
 
 
-def _gram_spectrum(units: Array, products: Array, total: float) -> Spectrum:
+def _gram_spectrum(units: Array, products: Array, total: float) -> tuple[Spectrum, Array]:
+    """Also the matrix that takes the units' columns to their left singular vectors."""
     squares, vectors = linalg.eigh(units, driver="evd", check_finite=False)
     kept = squares > _RIDGES[0] * max(squares[-1], 0)
     along = linalg.blas.dgemm(1.0, vectors, products, trans_a=True)[kept]
-    along /= np.sqrt(squares[kept])[:, None]
-    return Spectrum(squares[kept], along, max(total - np.sum(along**2), 0.0))
+    roots = np.sqrt(squares[kept])
+    along /= roots[:, None]
+    rest = max(total - np.sum(along**2), 0.0)
+    return Spectrum(squares[kept], along, rest), vectors[:, kept] / roots
 
 
 def _by_gram(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array] | None:
@@ -104,7 +125,7 @@ def _by_gram(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array] 
     gram = reduce(np.add, data.per_place(_gram, model, plan.normalize))
     units, products, total = _without_bias(gram, m)
     if ridge is None:
-        ridge = _gram_spectrum(units, products, total).cross_validate(data.n_rows, None)[1]
+        ridge = _gram_spectrum(units, products, total)[0].ridge(data.n_rows)
     if ridge <= _SAFE_RIDGE * gram.diagonal()[1 : 1 + m].sum():
         return None
     units[np.diag_indices(m)] += ridge
@@ -136,7 +157,7 @@ def _by_qr(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array]:
     along, ridge = left.T @ targets, plan.ridge
     if ridge is None:
         spectrum = Spectrum(values**2, along, np.sum((targets - left @ along) ** 2))
-        ridge = spectrum.cross_validate(data.n_rows, None)[1]
+        ridge = spectrum.ridge(data.n_rows)
     kept = values > np.finfo(plan.dtype).eps * 10 * np.linalg.norm(triangle[:, : 1 + m])
     weights = right[kept].T @ ((values[kept] / (values[kept] ** 2 + ridge))[:, None] * along[kept])
     return weights, (triangle[0, 1 + m :] - triangle[0, 1 : 1 + m] @ weights) / triangle[0, 0]

@@ -1,7 +1,7 @@
 """The gradient solvers. They see a flat vector, and rows that can give its loss and gradient."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
@@ -9,7 +9,7 @@ from scipy.special import entr
 
 from .._kernels.arguments import Array
 from .data import Data
-from .monitor import Monitor
+from .monitor import AdamState, Monitor
 from .net import Net
 from .plan import Plan
 
@@ -18,23 +18,16 @@ _GROUP = np.dtype("intp, intp, intp, f8, f8, f8", align=True)
 _GROUP.names = ("start", "stop", "units", "rate", "decay", "l2")
 
 
-class AdamState(NamedTuple):
-    mean: Array
-    square: Array
-    steps: int
-
-
 def solve(
     net: Net, data: Data, monitor: Monitor, rng: np.random.Generator, state: AdamState | None = None
-) -> AdamState | None:
-    """Train `net` in place. Adam goes on from `state` if that is given, and returns its own."""
+) -> None:
+    """Train `net` in place. Adam goes on from `state`, if that is given."""
     if net.plan.solver == "adam":
-        return _adam(net, data, monitor, rng, state)
-    if net.plan.solver == "gd":
+        _adam(net, data, monitor, rng, state)
+    elif net.plan.solver == "gd":
         _gradient_descent(net, data, monitor)
     else:
         _line_searches(net, data, monitor)
-    return None
 
 
 def objective(net: Net, data: Data, gradient: Array) -> float:
@@ -91,7 +84,7 @@ def _line_searches(net: Net, data: Data, monitor: Monitor) -> None:
 
 def _adam(
     net: Net, data: Data, monitor: Monitor, rng: np.random.Generator, state: AdamState | None
-) -> AdamState:
+) -> None:
     plan = net.plan
     mean, square, steps = np.zeros_like(net.flat), np.zeros_like(net.flat), 0
     if state is not None and state.mean.shape == state.square.shape == mean.shape:
@@ -114,9 +107,9 @@ def _adam(
         if _WARM_UP * plan.max_iter <= epoch <= plan.regulation.until * plan.max_iter + 1:
             groups["decay"] = decays * _decay_factor(plan, data, min(monitor.losses))
         loss = data.adam_epoch(net, adam, batch_size, rates, rng if plan.shuffle else None)
+        monitor.adam = AdamState(mean, square, adam.steps)
         if monitor.should_stop(loss + net.penalty(batch_weight)):
             break
-    return AdamState(mean, square, adam.steps)
 
 
 def _groups(net: Net, batch_weight: float) -> Array:

@@ -1,14 +1,16 @@
 """The RBF network that training begins from."""
 
+from typing import Any
+
 import numpy as np
 
 from .._kernels.arguments import Array
 from .._kernels.functions import grid_centers
 from . import centers as placement
-from .columns import extremes
+from .columns import distinct_rows, extremes
 from .data import Data
 from .greedy import select_greedily
-from .input_map import fixed_map, learned_map
+from .input_map import InputMap, fixed_map, learned_map
 from .plan import RBFPlan
 from .rbf import RBFModel
 
@@ -36,6 +38,29 @@ def starting_model(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Gener
         np.zeros((len(centers), data.n_outputs), plan.dtype),
         np.zeros(data.n_outputs, plan.dtype),
     )
+
+
+def assigned_centers(
+    input_map: InputMap, fitted: Array, centers: Array, mapped: Array | None, dtype: np.dtype[Any]
+) -> tuple[Array, Array]:
+    """Both kinds of centres, where the user may have assigned either; `fitted` has the old ones.
+
+    A new row of `centers` is put through the map. The others take their row of `mapped`, if that
+    was assigned, and otherwise keep their trained place, which a learned map cannot give back.
+    """
+    old_centers, old_mapped = np.hsplit(fitted, [centers.shape[1]])
+    places, moved = np.arange(len(centers)), np.ones(len(centers), bool)
+    if len(centers) == len(fitted):
+        moved = (centers != old_centers).any(axis=1)
+    if moved.any():
+        firsts, groups, _ = distinct_rows(np.vstack([old_centers, centers[moved]]))
+        places[moved] = firsts[groups[len(fitted) :]]
+    known = places < len(fitted)
+    result = input_map.apply(centers, dtype)
+    result[known] = old_mapped[places[known]] if mapped is None else mapped[known]
+    if mapped is not None and input_map.mix is None:
+        centers = np.where(known[:, None], result / input_map.scale + input_map.offset, centers)
+    return centers, result
 
 
 def _place(

@@ -19,6 +19,7 @@ class Stream(NamedTuple):
     weights: Array
     seen: int  # rows so far, repeats included
     used: int  # rows that the model last started from
+    checksum: int = 0  # of the model's parameters, to tell whether the user has assigned any
 
     @classmethod
     def begin(cls, data: Data) -> "Stream | None":
@@ -43,16 +44,21 @@ class Stream(NamedTuple):
         return len(self.X) >= (1.25 if self.complete else 2) * self.used
 
     def extended(self, data: Data) -> "Stream":
-        """With the rows of `data` that it doesn't have yet: more passes bring nothing new."""
+        """With the rows of `data`. One that it has already just gains weight."""
         seen, data = self.seen + data.n_rows, data.sample(self.capacity, np.random.default_rng(0))
         weights = np.ones(len(data.X)) if data.weights is None else data.weights
-        new = ~np.isin(_fingerprints(data.X, data.y), _fingerprints(self.X, self.y))
-        return Stream(
-            np.concatenate([self.X, data.X[new]]),
-            np.concatenate([self.y, data.y[new]]),
-            np.concatenate([self.weights, weights[new]]),
-            seen,
-            self.used,
+        kept, count = _fingerprints(self.X, self.y), len(self.X)
+        _, firsts, groups = np.unique(
+            np.append(kept, _fingerprints(data.X, data.y)), return_index=True, return_inverse=True
+        )
+        places = firsts[groups[count:]]
+        new = places >= count
+        gains = np.bincount(places[~new], weights[~new], count)
+        return self._replace(
+            X=np.concatenate([self.X, data.X[new]]),
+            y=np.concatenate([self.y, data.y[new]]),
+            weights=np.concatenate([self.weights + gains, weights[new]]),
+            seen=seen,
         )
 
     def like(self, data: Data) -> Data:

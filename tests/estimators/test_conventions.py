@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -89,3 +90,12 @@ def test_parallel_grid_search_matches_the_serial_one():
     np.testing.assert_array_equal(
         serial.cv_results_["mean_test_score"], parallel.cv_results_["mean_test_score"]
     )
+
+
+def test_a_subclass_may_pass_on_only_some_options():
+    class Brief(RBFClassifier):
+        def __init__(self, n_centers=5):
+            super().__init__(n_centers, max_iter=3)
+
+    model = clone(Brief(7)).fit(*load_iris(return_X_y=True))
+    assert (len(model.centers_), model.n_iter_) == (7, 3)

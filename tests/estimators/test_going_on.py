@@ -5,7 +5,8 @@ import pytest
 from sklearn import neural_network
 from sklearn.exceptions import ConvergenceWarning
 
-from fastrbf import MLPRegressor, RBFRegressor
+from fastrbf import MLPClassifier, MLPRegressor, RBFClassifier, RBFRegressor, load, save
+from fastrbf._training.data import Data
 
 X = np.random.default_rng(0).normal(size=(120, 3))
 y = np.sin(X[:, 0]) + X[:, 1]
@@ -57,3 +58,82 @@ def test_a_short_last_batch_is_penalised_as_in_scikit_learn():
         ours.intercepts_ = [bias.copy() for bias in theirs.intercepts_]
         theirs.fit(X, y)
     np.testing.assert_allclose(ours.fit(X, y).coefs_[0], theirs.coefs_[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [RBFClassifier, MLPClassifier])
+def test_a_stream_counts_repeated_rows(kind):
+    rng = np.random.default_rng(0)
+    bits = rng.integers(2, size=(2010, 2))
+    labels = bits[:, 0] ^ (rng.uniform(size=len(bits)) < 0.1)
+    model = kind(random_state=0).partial_fit(bits[:10], labels[:10], classes=[0, 1])
+    assert model.partial_fit(bits[10:], labels[10:]).score(bits, bits[:, 0]) == 1
+    assert model._stream.weights.sum() == len(bits)
+
+
+def test_a_large_batch_after_a_small_one_gets_its_pass(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(20_000, 2))
+    model = RBFRegressor(8, random_state=0).partial_fit(rows[:10], 1000 + rows[:10, 0])
+    passes, epoch = [], Data.adam_epoch
+    monkeypatch.setattr(Data, "adam_epoch", lambda d, *a: passes.append(d.n_rows) or epoch(d, *a))
+    assert model.partial_fit(rows, 1000 + rows[:, 0]).n_iter_ == 2
+    assert passes.count(len(rows)) == 1
+    assert model.score(rows, 1000 + rows[:, 0]) > 0.9
+
+
+def test_a_young_stream_keeps_assigned_weights():
+    model = MLPRegressor(4, random_state=0).partial_fit(X[:10], y[:10])
+    model.coefs_[0][:] = 7
+    np.testing.assert_allclose(model.partial_fit(X, y).coefs_[0], 7, atol=0.01)
+
+
+def test_a_feature_can_begin_to_vary_late():
+    rows = np.random.default_rng(0).normal(size=(3000, 2)) * [1, 1000]
+    model = RBFRegressor(32, random_state=0).partial_fit(rows * [1, 0], rows[:, 0])
+    target = rows[:, 0] + rows[:, 1] / 1000
+    for _ in range(10):
+        model.partial_fit(rows, target)
+    assert model.score(rows, target) > 0.95
+
+
+@pytest.mark.parametrize("mapped_too", [False, True])
+@pytest.mark.parametrize("units", [slice(None, None, -1), slice(1, None)], ids=["flip", "prune"])
+def test_centres_that_were_not_moved_keep_their_trained_places(units, mapped_too):
+    model = RBFRegressor(20, random_state=0).fit(X, y)
+    trained = model.mapped_centers_[units].copy()
+    for name in ["centers_", "beta_", "weights_", *["mapped_centers_"] * mapped_too]:
+        setattr(model, name, getattr(model, name)[units].copy())
+    model.centers_[0] = X[0]
+    trained[0] = model.map_inputs(X[:1])
+    model.set_params(n_centers="auto", learning_rate_init=1e-12).partial_fit(X, y)
+    np.testing.assert_allclose(model.mapped_centers_, trained, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [RBFRegressor, MLPRegressor])
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_checkpoint_goes_on_as_the_model_does(kind, method, tmp_path):
+    model = kind(max_iter=3, random_state=0, callback=lambda m: save(m, tmp_path / "model"))
+    getattr(model, method)(X[:5], y[:5])
+    copy = load(tmp_path / "model").partial_fit(X, y)
+    np.testing.assert_array_equal(copy.predict(X), model.partial_fit(X, y).predict(X))
+
+
+def test_classes_can_be_renamed_in_any_order():
+    names, codes = np.array(["low", "mid", "high"]), np.digitize(y, [-0.5, 0.5])
+    model = RBFClassifier(random_state=0, warm_start=True, max_iter=30).fit(X, codes)
+    model.classes_ = names
+    assert model.fit(X, names[codes]).score(X, names[codes]) > 0.9
+    assert model.partial_fit(X, names[codes], classes=names).score(X, names[codes]) > 0.9
+
+
+@pytest.mark.parametrize("options", [{"centers": "all"}, {"n_centers": len(X)}], ids=str)
+def test_a_warm_fit_allows_for_the_rows_held_out(options):
+    model = RBFRegressor(early_stopping=True, warm_start=True, max_iter=2, **options)
+    assert model.fit(X, y).fit(X, y).n_iter_ == 4
+
+
+@pytest.mark.parametrize("kind", [RBFRegressor, MLPRegressor])
+def test_a_warm_fit_keeps_the_precision_and_the_map(kind):
+    model = kind(4, solver="lbfgs", max_iter=2, warm_start=True).fit(X, y)
+    assert model.set_params(solver="adam").fit(X, y).map_inputs(X).dtype == np.float64
+    with pytest.raises(ValueError, match="input_map=None contradicts warm_start"):
+        model.set_params(input_map=None).fit(X, y)

@@ -106,3 +106,39 @@ def test_greedy_centres_find_the_bumps():
     model = RBFRegressor(2, centers="greedy", beta=3.0, input_map=None, solver="lstsq", alpha=0)
     assert_array_equal(model.fit(X, y).centers_, [[2], [7]])
     assert_allclose(model.predict(X), y, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [EXACT, {"solver": "lstsq"}], ids=["exact", "ridge"])
+@pytest.mark.parametrize("crowd", [0, 60, 300])
+def test_a_crowd_of_points_does_not_set_the_width(crowd, options):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.uniform(-1, 1, (40, 2)), rng.normal(0.3, 0.01, (crowd, 2))])
+    between = rng.uniform(-0.8, 0.8, (500, 2))
+    model = RBFRegressor(**options, random_state=0).fit(X, (X**2).sum(axis=1))
+    assert np.std(model.predict(between) - (between**2).sum(axis=1)) < 0.01
+
+
+@pytest.mark.parametrize("decimals", [3, 5, 7])
+@pytest.mark.parametrize("n", [100, 800])
+def test_rounded_targets_are_interpolated_without_sagging(n, decimals):
+    X, between = np.random.default_rng(0).uniform(size=(n, 1)), np.linspace([0.05], [0.95], 500)
+    y = np.sin(9 * X[:, 0]).round(decimals)
+    model = RBFRegressor(**EXACT, random_state=0).fit(X, y)
+    assert_allclose(model.predict(X), y, rtol=0, atol=2e-7)
+    assert np.std(model.predict(between) - np.sin(9 * between[:, 0])) < 3 * 10.0**-decimals
+
+
+@pytest.mark.parametrize("widths", ["auto", "shared", "feature"])
+@pytest.mark.parametrize(
+    ("X", "y"), [([[1.0]], [3.0]), ([[1.0], [1.0]], [2.0, 2.0]), ([[0.0], [1e-9], [1]], [0, 1, 0])]
+)
+def test_interpolation_of_next_to_nothing(X, y, widths):
+    assert_allclose(RBFRegressor(**EXACT, widths=widths).fit(X, y).predict(X), y, atol=1e-6)
+
+
+def test_the_automatic_ridge_leaves_rows_to_spare():
+    rng = np.random.default_rng(0)
+    X, between = rng.normal(size=(60, 6)), rng.normal(size=(500, 6))
+    model = RBFRegressor(solver="lstsq", random_state=0)
+    model.fit(X, X.sum(axis=1) + rng.normal(0, 0.5, len(X)))
+    assert model.score(between, between.sum(axis=1)) > 0.9

@@ -137,7 +137,8 @@ def test_adam_epoch_matches_its_twin(isa, model, threads):
     net.plan = twin.plan = replace(net.plan, max_iter=1, scheduled=False, shuffle=False)
     expected = plain_adam_epoch(twin, data)
     with threadpool_limits(threads), Monitor(net, None, None) as monitor:
-        assert solve(net, data, monitor, np.random.default_rng(0)).steps == 4
+        solve(net, data, monitor, np.random.default_rng(0))
+        assert monitor.adam.steps == 4
     np.testing.assert_allclose(net.flat, twin.flat, rtol=1e-7, atol=1e-9)
     assert monitor.losses == pytest.approx([expected], rel=1e-9)
 

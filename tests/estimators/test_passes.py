@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastrbf import MLPClassifier
+from fastrbf import MLPClassifier, MLPRegressor, RBFRegressor
 from fastrbf._training.columns import distinct_rows, extremes, moments
 from fastrbf._training.order import windows
 
@@ -62,3 +62,24 @@ def test_a_negative_zero_is_no_distinct_row():
     firsts, groups, counts = distinct_rows(rows)
     assert_array_equal(firsts[groups], [0, 1, 0])
     assert_array_equal(counts[groups], [2, 1, 2])
+
+
+def test_a_far_row_of_negligible_weight_costs_the_mean_no_digits():
+    mean, _ = moments(np.array([[-1e20], [1.0], [2.0]]), np.array([1e-60, 1, 1]))
+    assert_allclose(mean, 1.5)
+
+
+@pytest.mark.parametrize("kind", [MLPRegressor, RBFRegressor])
+def test_a_batch_that_spans_several_slabs_is_one_step(kind):
+    """Each row comes 400 times, so the mean gradient is that of the rows themselves."""
+    X = np.random.default_rng(0).normal(size=(200, 30))
+    options = {"hidden_layer_sizes": (300, 300)} if kind is MLPRegressor else {}
+    options |= {"alpha": 0, "dtype": "float64", "input_map": None, "learning_rate_init": 1e-3}
+    if kind is RBFRegressor:
+        options |= {"centers": np.tile(X, (5, 1)), "beta": 0.02}
+    few, many = (
+        kind(batch_size=len(rows), max_iter=2, random_state=0, **options).fit(rows, rows[:, 0])
+        for rows in (X, np.tile(X, (400, 1)))
+    )
+    assert_allclose(many.loss_curve_, few.loss_curve_, rtol=1e-9)
+    assert_allclose(many.predict(X), few.predict(X), atol=1e-8)

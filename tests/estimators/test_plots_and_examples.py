@@ -78,3 +78,12 @@ def test_what_cannot_be_plotted(iris):
 def test_example(name, output, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"))
     assert output in capsys.readouterr().out
+
+
+def test_regions_refuse_other_columns_and_other_labels(iris):
+    X = pd.DataFrame(iris[0][:, 2:], columns=["length", "width"])
+    model = RBFClassifier(4, max_iter=2).fit(X, np.array(["c", "a", "b"])[iris[1]])
+    with pytest.raises(ValueError, match="X has the columns"):
+        decision_regions(model, X[["width", "length"]])
+    with pytest.raises(ValueError, match=r"not in classes_: \[0, 1, 2\]"):
+        decision_regions(model, X, iris[1])

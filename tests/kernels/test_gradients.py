@@ -145,3 +145,11 @@ def test_retraces_tensorflow_descent(name):
     for key in state:
         check(state[key], run["end"][key])
     check(fastrbf.forward(run["X"], run["centers"], **state), run["end"]["logits"])
+
+
+@pytest.mark.parametrize("place", [0, -1])
+def test_an_infinity_stays_one_wherever_its_row_lies(place, dtype):
+    X, grad_output = np.ones((3, 1), dtype), np.ones(3)
+    grad_output[place] = np.inf
+    gradients = fastrbf.backward(X, 0 * X[:1], 1.0, [1.0], grad_output)
+    assert gradients.bias == gradients.weights[0] == gradients.centers[0, 0] == np.inf

@@ -43,8 +43,9 @@ def test_threads_follow_threadpoolctl():
         assert fastrbf.build_info()["threads"] == 1
 
 
-def test_threads_follow_the_environment(run_python):
-    run_python("import fastrbf; assert fastrbf.build_info()['threads'] == 1", OMP_NUM_THREADS="1")
+@pytest.mark.parametrize("name", ["OMP_NUM_THREADS", "OMP_THREAD_LIMIT"])
+def test_threads_follow_the_environment(name, run_python):
+    run_python("import fastrbf; assert fastrbf.build_info()['threads'] == 1", **{name: "1"})
 
 
 @pytest.mark.parametrize("name", AVAILABLE)
@@ -78,8 +79,16 @@ def test_subnormals_survive_the_kernels(isa, dtype):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-def test_forward_never_stores_the_activations(run_python):
-    run_python("""
+@pytest.mark.parametrize(
+    ("shape", "call", "threads"),
+    [
+        ((1_000_000, 2), "forward(X, X[:1000], 1.0, X[:1000, 0])", "2"),
+        ((20_000, 2), "loss_and_grad(X, X, X[:3600], 1.0, X[:3600], loss='squared')", "8"),
+        ((2000, 7000), "sqdist(X, X[:2])", "8"),
+    ],
+)
+def test_scratch_memory_is_small(shape, call, threads, run_python):
+    code = f"""
         from pathlib import Path
         import numpy as np
         import fastrbf
@@ -87,11 +96,12 @@ def test_forward_never_stores_the_activations(run_python):
         def peak():
             return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
-        X = np.random.default_rng(0).random((1_000_000, 2), np.float32)
+        X = np.random.default_rng(0).random({shape}, np.float32)
         before = peak()
-        z = fastrbf.forward(X, X[:1000], 1.0, np.ones(1000, np.float32))
-        assert peak() - before - z.nbytes < 64e6, peak() - before
-    """)
+        result = fastrbf.{call}
+        assert peak() - before - getattr(result, "nbytes", 0) < 16e6, peak() - before
+    """
+    run_python(code, OMP_NUM_THREADS=threads)
 
 
 @pytest.mark.slow

@@ -142,7 +142,7 @@ def test_every_array_is_checked(kind, path):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_attribute_is_needed_and_checked(kind, path):
     parameters = getattr(fastrbf, kind)().get_params().keys()
-    for name in Unpacked(kind).attributes.keys() - {"feature_names_in_", "_adam", "_stream"}:
+    for name in Unpacked(kind).attributes.keys() - {"feature_names_in_"}:
         file = Unpacked(kind)
         for junk in () if name in parameters else ("junk", [[]], {"dict": []}, {"junk": 1}):
             file.attributes[name] = junk
