@@ -226,7 +226,8 @@ def summarize(cells: list[Row], shapes: dict[str, Shape], args: argparse.Namespa
 
 
 def main() -> None:
-    options = harness.parser(__doc__, budget=0.25)
+    options = harness.parser(__doc__, budget=1.0)
+    options.set_defaults(rounds=5)
     harness.add_filter(options, "--kernels", TARGETS)
     harness.add_filter(options, "--shapes", [*MAIN_SHAPES, *RAGGED_RANGES, *OTHER_SHAPES])
     harness.add_filter(options, "--dtypes", TOLERANCES)
