@@ -5,6 +5,11 @@ cdef inline idx pitch_for(idx vectors) noexcept nogil:
     return (vectors | 1) * LANES
 
 
+cdef inline idx row_room(idx features) noexcept nogil:
+    """The pitch of a transposed block; so also its size, in rows of the plain one."""
+    return pitch_for(ceil_div(features, LANES))
+
+
 cdef inline void transpose_stage(vec* square, int stage) noexcept nogil:
     cdef vec before[LANES]
     cdef int i
@@ -67,10 +72,14 @@ cdef void write_block(
         for i in range(LANES):
             features[i] = block + (f + min(i, width - 1)) * pitch
         for row from 0 <= row < count by LANES:
-            store_transposed(
-                out + row * out_pitch + f, out_pitch, min(count - row, <idx>LANES), width,
-                features, row,
-            )
+            if columns == out_pitch < LANES and (count - row - LANES) * columns >= LANES:
+                # Whole vectors are quicker, and the next rows overwrite the excess.
+                store_transposed(out + row * out_pitch, out_pitch, LANES, LANES, features, row)
+            else:
+                store_transposed(
+                    out + row * out_pitch + f, out_pitch, min(count - row, <idx>LANES), width,
+                    features, row,
+                )
 
 
 cdef inline void clear_spare_lanes(real* block, idx pitch, idx columns, idx count) noexcept nogil:

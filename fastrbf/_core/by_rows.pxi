@@ -7,8 +7,7 @@ cdef enum:
 
 
 cdef inline idx room_by_rows(idx features) noexcept nogil:
-    """The pitch of the transposed block; so also its size, in rows of the plain one."""
-    return pitch_for(features // LANES) if features >= LANES else 0
+    return row_room(features) if features >= LANES else 0
 
 
 cdef const real* lay_by_rows(

@@ -10,6 +10,7 @@ cdef enum Term:
 cdef enum:
     TILE_ROWS = 6
     TILE_VECTORS = REGISTERS // 8
+    WIDEST_TILE = 8  # vectors, of one row
     PATCH_ROWS = 48
     LEAF_DEPTH = 512  # longer sums are halved until they are this short, so they don't drift
 
@@ -38,7 +39,7 @@ cdef inline void tile(
 ) noexcept nogil:
     """The register tile; its last three arguments are constants wherever it is inlined."""
     cdef vec total[TILE_ROWS * TILE_VECTORS]
-    cdef vec b[TILE_VECTORS]
+    cdef vec b[WIDEST_TILE]
     cdef vec a, gap, scale
     cdef idx p, at
     cdef int i, v
@@ -48,7 +49,8 @@ cdef inline void tile(
             total[i * vectors + v] = splat(0)
     for p in range(job.depth):
         for v in range(vectors):
-            b[v] = load_once(job.b + p * job.b_step + v * LANES)
+            at = p * job.b_step + v * LANES
+            b[v] = load_once(job.b + at) if rows > 1 else load(job.b + at)
         for i in range(rows):
             at = (row + i) * job.a_row + p * job.a_step
             a = splat(job.a[at])
@@ -107,7 +109,13 @@ cdef inline void skip(Contraction* job, idx rows, idx depth, idx vectors) noexce
 cdef inline void tile_patch(Contraction job, Patch out, Term term) noexcept nogil:
     cdef int done
     while out.vectors > 0:
-        if out.vectors >= TILE_VECTORS:
+        if out.rows == 1 and out.vectors >= WIDEST_TILE:
+            tile(job, out, 0, term, 1, WIDEST_TILE)
+            done = WIDEST_TILE
+        elif out.rows == 2 and out.vectors >= WIDEST_TILE // 2:
+            tile(job, out, 0, term, 2, WIDEST_TILE // 2)
+            done = WIDEST_TILE // 2
+        elif out.vectors >= TILE_VECTORS:
             tile_column(job, out, term, TILE_VECTORS)
             done = TILE_VECTORS
         elif out.vectors >= 2:

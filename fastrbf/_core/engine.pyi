@@ -59,6 +59,7 @@ class Engine:
             weights: _Array,
             bias: _Array,
             normalize: bool = False,
+            fixed: bool = False,
         ) -> None: ...
 
     class Softmax(Layer):

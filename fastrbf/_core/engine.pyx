@@ -19,8 +19,8 @@ from libc.string cimport memcpy, memset
 
 from fastrbf._core cimport machine
 from fastrbf._core.simd cimport (
-    LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, load, load_first, load_once, odds,
-    prefetch, real, splat, store, store_first, vabs, vec, vexp, vlog1p, vmax, vmin, vsqrt,
+    LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, lanes_above, load, load_first, load_once,
+    odds, prefetch, real, splat, store, store_first, vabs, vec, vexp, vlog1p, vmax, vmin, vsqrt,
 )
 
 cnp.import_array()
@@ -38,10 +38,12 @@ include "columns.pxi"
 include "contract.pxi"
 include "row_sums.pxi"
 include "by_rows.pxi"
+include "expansion.pxi"
 include "elementwise.pxi"
 include "pairwise.pxi"
 include "layers.pxi"
 include "warp.pxi"
+include "expanded_units.pxi"
 include "radial.pxi"
 include "losses.pxi"
 include "chain.pxi"

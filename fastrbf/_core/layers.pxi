@@ -23,6 +23,10 @@ cdef class Layer:
     cdef idx first_parameter  # in the network's flat vector
     cdef double work  # of a forward step, for one vector of rows
 
+    cdef int expect(self, idx rows) except -1:
+        """Get ready for a pass over this many rows."""
+        return 0
+
     cdef idx scratch_rows(self, const Step* step) noexcept nogil:
         return 0
 

@@ -152,20 +152,19 @@ cdef class Network:
 
     cdef Chain chain(
         self, idx rows, int threads, bint training, real* gradient, idx gradient_count=1,
-        bint by_units=False,
+        bint by_units=False, int layer_threads=1,
     ):
         cdef Plan plan = Plan(
-            training, rows, threads, by_units, 1, self.parameter_count, gradient_count, gradient
+            training, rows, threads, by_units, layer_threads, self.parameter_count, gradient_count,
+            gradient,
         )
-        if max(ceil_div(rows, LANES), 1) < threads and not by_units:
-            plan.threads, plan.layer_threads = 1, threads
         cdef Chain chain = Chain.__new__(Chain)
         chain.build(self.layers, plan)
         return chain
 
     cdef idx pieces_for(self, idx vectors, int threads, bint training) noexcept:
         """More than one a thread, as far as their gradients take little time and memory."""
-        if threads == 1 or vectors < threads:
+        if threads == 1:
             return 1
         cdef idx each = vectors // (threads * BLOCK_VECTORS)
         if training:
@@ -178,8 +177,15 @@ cdef class Network:
         cdef double work = self.work * (2.5 if job.sweep.backward else 1), loss = 0
         cdef bint training = job.sweep.y.data != NULL
         cdef int threads = threads_for(vectors * work, max(vectors, self.sections))
+        for layer in self.layers:
+            (<Layer>layer).expect(n)
+        cdef int layer_threads = 1
+        if vectors < threads or (vectors <= BLOCK_VECTORS and self.sections >= 2 * threads):
+            threads, layer_threads = 1, threads  # each reads only its share of the parameters
         job.pieces = self.pieces_for(vectors, threads, training)
-        cdef Chain chain = self.chain(n, threads, training, gradient, job.pieces)
+        cdef Chain chain = self.chain(
+            n, threads, training, gradient, job.pieces, False, layer_threads
+        )
         cdef idx slab = min(
             slab_length(work / LANES, chain.threads, chain.rows),
             SLAB_BLOCKS * chain.rows * job.pieces if job.sweep.backward else n,

@@ -8,10 +8,12 @@ cdef struct Pairwise:
     Rows beta  # (m, 1) or (m, d)
     bint flipped  # X is the packed one
     Term term
+    Origin origin
     Finish finish
     real* out
     Span slab  # of the pieces; each is one patch of streamed rows in one sweep
     idx panel_rows
+    idx pitch  # of a panel, and of a patch
     idx panel_size
     idx panels  # in a sweep
     idx patch_rows
@@ -20,24 +22,35 @@ cdef struct Pairwise:
     void* scratch
 
 
+cdef inline void finish_patch(
+    const Pairwise* job, Patch patch, const real* beta, Span streamed, Span packed,
+) noexcept nogil:
+    cdef idx m = job.packed.count
+    cdef real one = 1
+    cdef real* out = job.out + streamed.start * m + packed.start
+    if job.finish != DECAY_BY_COLUMN:
+        beta = &one
+    finish_entries(
+        Entries(out, patch.data, beta, patch.rows, packed.stop - packed.start, m, patch.pitch),
+        job.finish,
+    )
+
+
 cdef void pairwise_patch(
     const Pairwise* job, Contraction sums, real* patch, Span streamed, Span packed,
 ) noexcept nogil:
-    cdef idx rows = streamed.stop - streamed.start, count = packed.stop - packed.start
-    cdef idx m = job.packed.count, pitch = sums.b_step
-    cdef real* out = job.out + streamed.start * m + packed.start
-    cdef real one = 1
-    cdef const real* beta = sums.third if job.finish == DECAY_BY_COLUMN else &one
+    cdef idx rows = streamed.stop - streamed.start, m = job.packed.count
     # The result is written in the last step, whose arithmetic then hides the wait for memory.
-    cdef idx direct = count // LANES if job.finish == KEEP else 0
-    contract(sums, Patch(out, m, rows, direct, False))
-    count -= direct * LANES
-    if count:
+    cdef idx direct = (packed.stop - packed.start) // LANES if job.finish == KEEP else 0
+    contract(sums, Patch(job.out + streamed.start * m + packed.start, m, rows, direct, False))
+    packed.start += direct * LANES
+    cdef Patch rest = Patch(
+        patch, sums.b_step, rows, ceil_div(packed.stop - packed.start, LANES), False
+    )
+    if rest.vectors:
         skip(&sums, 0, 0, direct)
-        contract(sums, Patch(patch, pitch, rows, ceil_div(count, LANES), False))
-        finish_entries(
-            Entries(out + direct * LANES, patch, beta, rows, count, m, pitch), job.finish
-        )
+        contract(sums, rest)
+        finish_patch(job, rest, sums.third, streamed, packed)
 
 
 cdef void flipped_patch(
@@ -54,20 +67,70 @@ cdef void flipped_patch(
     write_block(job.out + packed.start * m + streamed.start, m, patch, pitch, units, count)
 
 
-cdef void pack_panels(const Pairwise* job, real* panel, Span packed) noexcept nogil:
-    cdef idx first, count, d = job.packed.columns, pitch = pitch_for(job.panel_rows // LANES)
+cdef inline Points in_place(const Rows* rows, Span span, real* moved, real* norms) noexcept nogil:
+    return Points(
+        <const real*>(rows.data + span.start * rows.row_stride),
+        rows.row_stride // <idx>sizeof(real), span.stop - span.start, moved, norms,
+    )
+
+
+cdef inline real* patch_after(const Pairwise* job, real* panels) noexcept nogil:
+    return panels + job.panels * job.panel_size
+
+
+cdef inline real* stream_after(const Pairwise* job, real* panels) noexcept nogil:
+    return patch_after(job, panels) + job.patch_rows * job.pitch
+
+
+cdef void pack_panels(const Pairwise* job, real* panels, Span packed) noexcept nogil:
+    """A panel has the features, then any beta, then the norms if it is moved to an origin."""
+    cdef idx first, lane, count, d = job.packed.columns, pitch = job.pitch
+    cdef real* panel = panels
+    cdef Points points
     for first from packed.start <= first < packed.stop by job.panel_rows:
         count = min(job.panel_rows, packed.stop - first)
-        read_block(panel, pitch, &job.packed, first, count)
+        if job.origin.at == NULL:
+            read_block(panel, pitch, &job.packed, first, count)
+        else:
+            for lane from 0 <= lane < count by LANES:
+                points = in_place(
+                    &job.packed, Span(first + lane, first + min(lane + LANES, count)),
+                    stream_after(job, panels), panel + (d + 1) * pitch + lane,
+                )
+                move_into_block(panel + lane, pitch, points, job.origin)
         if job.beta.columns and not job.flipped:
             read_block(panel + d * pitch, pitch, &job.beta, first, count)
         panel += job.panel_size
 
 
+cdef void stream_expanded(const Pairwise* job, real* panels, Span rows, Span packed) noexcept nogil:
+    cdef real norms[PATCH_ROWS]
+    cdef idx first, d = job.packed.columns
+    cdef real* stream = stream_after(job, panels)
+    cdef real* converted = stream + job.stream_size // 2
+    cdef Points points = in_place(&job.streamed, rows, stream, &norms[0])
+    cdef Patch patch = Patch(patch_after(job, panels), job.pitch, points.count, 0, False)
+    cdef Span columns
+    if not lies_by_rows(&job.streamed):
+        read_block(stream, round_up(points.count, LANES), &job.streamed, rows.start, points.count)
+        points.given, points.pitch = converted, d
+        write_block(converted, d, stream, round_up(points.count, LANES), d, points.count)
+    move_points(points, job.origin)
+    for first from packed.start <= first < packed.stop by job.panel_rows:
+        columns = Span(first, min(first + job.panel_rows, packed.stop))
+        patch.vectors = ceil_div(columns.stop - first, LANES)
+        expand(
+            patch, points, in_place(&job.packed, columns, panels, panels + (d + 1) * job.pitch),
+            job.origin,
+        )
+        finish_patch(job, patch, panels + d * job.pitch, rows, columns)
+        panels += job.panel_size
+
+
 cdef void stream_past(const Pairwise* job, real* panels, Span rows, Span packed) noexcept nogil:
-    cdef idx first, d = job.packed.columns, pitch = pitch_for(job.panel_rows // LANES)
-    cdef real* patch = panels + job.panels * job.panel_size
-    cdef real* stream = patch + job.patch_rows * pitch
+    cdef idx first, d = job.packed.columns, pitch = job.pitch
+    cdef real* patch = patch_after(job, panels)
+    cdef real* stream = stream_after(job, panels)
     cdef Contraction sums = Contraction(job.term, d, stream, 1, 0, panels, pitch, NULL)
     cdef Span columns
     if job.stream_size == 0:
@@ -102,7 +165,10 @@ cdef void pairwise_task(void* raw, Team team) noexcept nogil:
             packed = piece_of(Span(0, job.packed.count), sweep, job.panels * job.panel_rows)
             pack_panels(job, panels, packed)
         rows = piece_of(Span(0, job.streamed.count), piece % job.patches, job.patch_rows)
-        stream_past(job, panels, rows, packed)
+        if job.origin.at == NULL:
+            stream_past(job, panels, rows, packed)
+        else:
+            stream_expanded(job, panels, rows, packed)
 
 
 cdef int describe_beta(Rows* beta, cnp.ndarray array, idx m, idx d) except -1:
@@ -119,9 +185,11 @@ cdef idx plan_scratch(Pairwise* job, idx room) noexcept:
     cdef idx most = 32 if d <= 16 and not job.flipped else 8
     cdef idx vectors = min(ceil_div(job.packed.count, LANES), most)
     cdef idx depth = d + (0 if job.flipped else job.beta.columns)
+    if job.origin.at != NULL:
+        depth = d + 2
     vectors = clamp(room // LANES // (depth + 1), 1, vectors)
-    job.panel_rows = vectors * LANES
-    job.panel_size = depth * pitch_for(vectors)
+    job.panel_rows, job.pitch = vectors * LANES, pitch_for(vectors)
+    job.panel_size = depth * job.pitch
     job.patch_rows = min(12 if vectors > 8 else PATCH_ROWS, job.streamed.count)
     job.panels = 1
     if job.streamed.count >= 256:  # else they are soon read again, and a panel stays in cache
@@ -129,14 +197,13 @@ cdef idx plan_scratch(Pairwise* job, idx room) noexcept:
             room // (job.panel_size + 1), 1, ceil_div(job.packed.count, job.panel_rows)
         )
     job.stream_size = 0
-    if (
-        job.streamed.kind != REAL_KIND or (d > 1 and job.streamed.column_stride != sizeof(real))
-        or (job.flipped and job.beta.columns)
-    ):
+    if job.origin.at != NULL:
+        job.stream_size = 2 * row_room(d) * round_up(job.patch_rows, LANES)
+    elif not lies_by_rows(&job.streamed) or (job.flipped and job.beta.columns):
         job.patch_rows = min(job.patch_rows, max(room // (d + 1), <idx>LANES))
         job.stream_size = (d + job.beta.columns + 1) * round_up(job.patch_rows, LANES)
     job.patches = ceil_div(job.streamed.count, job.patch_rows)
-    return job.panels * job.panel_size + job.patch_rows * pitch_for(vectors) + job.stream_size
+    return job.panels * job.panel_size + job.patch_rows * job.pitch + job.stream_size
 
 
 def pairwise(
@@ -168,6 +235,12 @@ def pairwise(
             job.term = DISTANCE_TIMES_A if job.flipped else DISTANCE_TIMES_B
         elif not job.flipped:
             job.finish = DECAY_BY_COLUMN
+    cdef Scratch origin
+    job.origin.at = NULL
+    if job.term == DISTANCE and could_expand(m, d):
+        centers, origin = np.ascontiguousarray(centers, dtype), allocate(1, d)
+        describe(&job.packed, centers)
+        job.origin = choose_origin(origin.data, real_data(centers), m, d)
 
     cdef double work = (
         (job.streamed.count + 4.0) * ceil_div(job.packed.count, LANES)

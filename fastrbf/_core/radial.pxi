@@ -28,9 +28,11 @@ cdef class Radial(Layer):
     `beta` is (m, 1) or (m, d). With `normalize`, h is divided by its sum; it is then computed as
     exp(least - exponent), so that it cannot vanish far from the centres.
 
+    With `fixed` the centres will not change, and so distances from them may be expanded.
+
     The scratch rows are: the running sums (k outputs, the sum of h, the least exponent); the
     same, or dx, for each section in flight; x and dy by rows; a chunk for each thread; q and h,
-    if they are kept.
+    if they are kept; any expansion's.
     """
 
     cdef const real[:, ::1] centers_view, beta_view, weights_view
@@ -40,10 +42,12 @@ cdef class Radial(Layer):
     cdef const real* weights
     cdef idx units, beta_columns, section_rows
     cdef bint per_feature, normalize
+    cdef ExpandedUnits expanded
 
     def __init__(
         self, const real[:, ::1] centers not None, const real[:, ::1] beta not None,
         const real[:, ::1] weights not None, const real[::1] bias not None, bint normalize=False,
+        bint fixed=False,
     ):
         self.units, self.inputs, self.outputs = centers.shape[0], centers.shape[1], bias.shape[0]
         self.beta_columns = beta.shape[1]
@@ -59,11 +63,16 @@ cdef class Radial(Layer):
         self.centers, self.beta = matrix_data(centers), matrix_data(beta)
         self.weights, self.bias = matrix_data(weights), bias
         self.per_feature, self.normalize = self.beta_columns != 1, normalize
+        if fixed and not self.per_feature:
+            self.expanded = ExpandedUnits.of(self.centers, self.units, self.inputs)
         self.section_rows = max(self.outputs + 2, self.inputs if self.units > SECTION else 0)
         self.parameter_count = (
             self.units * (self.inputs + self.beta_columns + self.outputs) + self.outputs
         )
         self.work = 2.0 * self.units * (self.inputs + self.beta_columns + self.outputs + EXP_WORK)
+
+    cdef int expect(self, idx rows) except -1:
+        return 0 if self.expanded is None else self.expanded.expect(rows)
 
     cdef idx sections(self) noexcept nogil:
         return max(ceil_div(self.units, SECTION), 1)
@@ -88,9 +97,17 @@ cdef class Radial(Layer):
             return self.rows_of_sums(step)
         return self.rows_of_sums(step) + room_by_rows(self.outputs) + room_by_rows(self.inputs)
 
-    cdef idx scratch_rows(self, const Step* step) noexcept nogil:
+    cdef inline idx own_rows(self, const Step* step) noexcept nogil:
         cdef idx kept = 2 * self.units if step.gradient != NULL and self.keeps(step) else 0
         return self.rows_before_chunks(step) + 3 * CHUNK * step.threads + kept
+
+    cdef idx scratch_rows(self, const Step* step) noexcept nogil:
+        return self.own_rows(step) + (0 if self.expanded is None else self.expanded.rows(step))
+
+    cdef inline Step for_expansion(self, const Step* step) noexcept nogil:
+        cdef Step rest = step[0]
+        rest.scratch += self.own_rows(step) * step.pitch
+        return rest
 
     cdef inline real* section_sums(self, const Step* step, idx section) noexcept nogil:
         cdef idx place = 1 + (section if step.threads > 1 else 0)
@@ -114,16 +131,20 @@ cdef class Radial(Layer):
         if step.vectors == 1 and self.units > SECTION and self.inputs <= 64:
             prefetch_bytes(table + CHUNK * self.inputs, CHUNK * self.inputs * sizeof(real))
 
-    cdef void measure(self, const Step* step, Chunk chunk) noexcept nogil:
+    cdef void measure(self, const Step* step, Chunk chunk, int member) noexcept nogil:
         cdef idx at = chunk.first * self.inputs
+        cdef Patch out = Patch(chunk.q, step.pitch, chunk.units, step.vectors, False)
         self.fetch_next(step, self.centers + at)
+        if self.expanded is not None:
+            self.expanded.measure(self.for_expansion(step), out, chunk.first, member)
+            return
         contract(
             Contraction(
                 DISTANCE_TIMES_A if self.per_feature else DISTANCE, self.inputs,
                 self.centers + at, self.inputs, 1, step.x, step.pitch,
                 self.beta + chunk.first * self.beta_columns,
             ),
-            Patch(chunk.q, step.pitch, chunk.units, step.vectors, False),
+            out,
         )
 
     cdef void activate(self, const Step* step, Chunk chunk, real* sums, bint tally) noexcept nogil:
@@ -199,7 +220,7 @@ cdef class Radial(Layer):
             store(total + pitch + lane, splat(REAL_MAX))
         for first from units.start <= first < units.stop by CHUNK:
             chunk = self.chunk_at(step, first, units.stop, member)
-            self.measure(step, chunk)
+            self.measure(step, chunk, member)
             self.activate(step, chunk, sums, True)
             multiply(
                 sums, self.weights + first * self.outputs, chunk.units, self.outputs, chunk.h,
@@ -225,7 +246,7 @@ cdef class Radial(Layer):
             chunk = self.chunk_at(step, first, units.stop, member)
             self.fetch_next(step, step.gradient + first * d)
             if not self.keeps(step):
-                self.measure(step, chunk)
+                self.measure(step, chunk, member)
             if not self.keeps(step) or self.normalize:
                 self.activate(step, chunk, step.scratch, False)
             multiply_back(
@@ -237,7 +258,10 @@ cdef class Radial(Layer):
             sums.centers, sums.first = self.centers + first * d, step.gradient + first * d
             if self.per_feature:
                 sums.beta, sums.second = self.beta + first * d, by_beta + first * d
-            sum_rows(&sums)
+            if self.expanded is not None and step.dx == NULL:
+                self.expanded.pull(self.for_expansion(step), sums, chunk.q, first, member)
+            else:
+                sum_rows(&sums)
 
     cdef void through_exponential(
         self, const Step* step, Chunk chunk, real* by_beta,
@@ -291,7 +315,7 @@ cdef class Radial(Layer):
         if backward:
             job.dy_by_rows = lay_by_rows(room, step.dy, self.outputs, step.rows, step.pitch)
             room += room_by_rows(self.outputs) * step.pitch
-        if backward and step.dx == NULL and self.units > TILE_ROWS:
+        if backward and step.dx == NULL and self.units > TILE_ROWS and self.expanded is None:
             job.x_by_rows = lay_by_rows(room, step.x, self.inputs, step.rows, step.pitch)
         if step.threads > 1:
             run_team(sections_task, &job, step.threads)
@@ -306,6 +330,8 @@ cdef class Radial(Layer):
         cdef const real* sums = step.scratch - step.partners.member * step.partner_stride
         cdef idx o, lane, partner
         cdef vec y
+        if self.expanded is not None:
+            self.expanded.move_x(self.for_expansion(step))
         self.run_sections(step, False)
         wait_for(step.partners)
         for o in range(self.outputs):

@@ -80,6 +80,11 @@ cdef inline Rows real_rows(const real* data, idx count, idx columns) noexcept no
     )
 
 
+cdef inline bint lies_by_rows(const Rows* rows) noexcept nogil:
+    """Whether each row is a run of numbers in the engine's precision."""
+    return rows.kind == REAL_KIND and (rows.columns <= 1 or rows.column_stride == sizeof(real))
+
+
 cdef inline real convert(const Rows* rows, source value, idx column, bint scaled) noexcept nogil:
     if scaled:
         return <real>((<double>value - rows.offset[column]) * rows.scale[column])

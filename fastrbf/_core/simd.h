@@ -126,6 +126,22 @@ INLINE vec if_less(vec a, vec b, vec yes, vec no) { return blend(MASK(a < b), ye
 INLINE vec if_equal(vec a, vec b, vec yes, vec no) { return blend(MASK(a == b), yes, no); }
 INLINE vec vabs(vec v) { return as_vec(as_bits(v) & ((word)-1 >> 1)); }
 
+/* Bit i is set if a[i] > b[i]. */
+INLINE int lanes_above(vec a, vec b) {
+#if VECTOR_BITS == 512
+    return REAL_BITS == 32 ? _mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_GT_OQ)
+        : _mm512_cmp_pd_mask((__m512d)a, (__m512d)b, _CMP_GT_OQ);
+#elif defined(X86)
+    return X86(movemask)(as_vec(MASK(a > b)));
+#else
+    word lanes[LANES], found = 0;
+    bits mask = MASK(a > b);
+    memcpy(lanes, &mask, sizeof mask);
+    for (int i = 0; i < LANES; i++) found |= lanes[i] & 1u << i;
+    return found;
+#endif
+}
+
 /* vmin and vmax return `b` when either argument is NaN. */
 #ifdef X86
 INLINE vec vmin(vec a, vec b) { return X86(min)(a, b); }
@@ -204,21 +220,29 @@ INLINE vec vexp(vec x) {
 }
 #else
 INLINE vec vexp(vec x) {
-    vec shifted = x * LOG2_E + ROUNDER, n = shifted - ROUNDER;
-    vec r = x - n * LN2_HIGH - n * LN2_LOW, r2 = r * r;
+    /* The low bits of `shifted` are the exponent field of 2^n, which is 0 at the lower clamp. */
+    const word bias = REAL_BITS == 32 ? 127 : 1023;
+    x = vmax(splat(EXP_LOWEST - (real)0.6), x);
+    vec shifted = x * LOG2_E + (ROUNDER + bias), n = shifted - (ROUNDER + bias);
+    vec r = x - n * LN2_HIGH - n * LN2_LOW;
 #if REAL_BITS == 32
-    vec p = (r2 * 1.38144544e-3f + (r * 8.36878160e-3f + 4.16683945e-2f)) * r2
-        + (r * 0.166665201f + 0.499999934f);
+    vec p = (r * 1.38144544e-3f + 8.36878160e-3f) * r + 4.16683945e-2f;
+    p = (((p * r + 0.166665201f) * r + 0.499999934f) * r + 1) * r + 1;
 #else
-    vec p = r * 2.500001787495649e-08 + 2.7630381403469116e-07;
+    vec r2 = r * r, p = r * 2.500001787495649e-08 + 2.7630381403469116e-07;
     p = p * r2 + (r * 2.755758719596811e-06 + 2.480149275438578e-05);
     p = p * r2 + (r * 1.9841269504898944e-04 + 1.3888888943931435e-03);
     p = p * r2 + (r * 8.333333333495582e-03 + 4.166666666652915e-02);
     p = p * r2 + (r * 0.1666666666666641 + 0.5000000000000011);
-#endif
     p = (p * r2 + r) + 1;
-    bits result = (as_bits(p) + (as_bits(shifted) << MANTISSA_BITS)) & MASK(x >= EXP_LOWEST);
-    return blend(MASK(x <= EXP_HIGHEST), as_vec(result), x + (real)INFINITY);
+#endif
+    vec result = p * as_vec(as_bits(shifted) << MANTISSA_BITS), near_top = splat(EXP_HIGHEST - 1);
+    if (__builtin_expect(lanes_above(x, near_top), 0)) {  /* 2^n alone may overflow */
+        vec top = as_vec(as_bits(p) + ((as_bits(shifted) - bias) << MANTISSA_BITS));
+        top = if_less(splat(EXP_HIGHEST), x, splat(INFINITY), top);
+        return if_less(near_top, x, top, result);
+    }
+    return result;
 }
 #endif
 

@@ -15,6 +15,7 @@ cdef extern from "simd.h" nogil:
     void store_first(real* p, vec v, int count)
     vec if_less(vec a, vec b, vec yes, vec no)
     vec if_equal(vec a, vec b, vec yes, vec no)
+    int lanes_above(vec a, vec b)
     vec vabs(vec v)
     vec vmin(vec a, vec b)
     vec vmax(vec a, vec b)

@@ -89,8 +89,8 @@ def euclidean_distances(
 ) -> NDArray[Any]:
     """Euclidean distances from every row of `X` to every row of `Y`.
 
-    Replaces `sklearn.metrics.pairwise.euclidean_distances`. It sums squared differences, so close
-    points keep their distance however far they lie from the origin.
+    Replaces `sklearn.metrics.pairwise.euclidean_distances`. Close points keep their distance
+    however far they lie from the origin.
 
     Parameters
     ----------

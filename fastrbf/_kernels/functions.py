@@ -44,7 +44,7 @@ class Gradients(NamedTuple):
 
 
 def sqdist(X: ArrayLike, centers: ArrayLike, *, out: Array | None = None) -> Array:
-    """Squared Euclidean distances, from direct differences.
+    """Squared Euclidean distances, accurate wherever the data lie.
 
     Parameters
     ----------

@@ -15,6 +15,7 @@ pytestmark = [
 
 # Each is enough work to be shared among threads.
 SHAPES = [(3000, 7, 130, 3), (70, 17, 20000, 2), (2, 33, 20000, 5), (130, 1100, 65, 1)]
+SHAPES += [(300, 259, 131, 2), (9, 257, 6200, 2)]  # expanded distances
 
 
 @pytest.fixture

@@ -1,0 +1,136 @@
+# Distances in many features, as |x - o|**2 + |c - o|**2 - 2 (x - o).(c - o) about an origin o
+# among the centres. That takes one operation a feature, where a difference takes two. It cancels
+# for a pair that is much nearer to each other than to o, and such a pair is measured directly.
+
+cdef enum:
+    LEAST_EXPANDED_UNITS = 128  # fewer don't repay the moving of x
+    MOST_EXPANDED_FEATURES = 4096
+    PRODUCT_DEPTH = 128  # products are summed in runs of this many
+    ORIGIN_SAMPLE = 16  # a power of two, so that whole numbers keep exact distances
+
+
+cdef struct Origin:
+    const real* at  # NULL if the distances are not to be expanded
+    idx features
+    real doubt  # an expanded distance is trusted above this share of the two norms' sum
+
+
+cdef struct Points:
+    const real* given  # by rows
+    idx pitch
+    idx count
+    real* moved  # less the origin; by rows, `row_room` apart, or as a block
+    real* norms  # of the moved points, squared
+
+
+cdef inline real measure_pair(const real* a, const real* b, idx d, real* gaps) noexcept nogil:
+    """|a - b|**2. Leaves a - b in `gaps`, unless that is NULL."""
+    cdef vec totals[4]
+    cdef vec gap
+    cdef idx f, whole = d - d % (4 * LANES)
+    cdef int v, width
+    for v in range(4):
+        totals[v] = splat(0)
+    for f from 0 <= f < whole by 4 * LANES:
+        for v in range(4):
+            gap = load(a + f + v * LANES) - load(b + f + v * LANES)
+            totals[v] += gap * gap
+            if gaps != NULL:
+                store(gaps + f + v * LANES, gap)
+    for f from whole <= f < d by LANES:
+        width = min(d - f, <idx>LANES)
+        gap = load_first(a + f, width) - load_first(b + f, width)
+        totals[0] += gap * gap
+        if gaps != NULL:
+            store(gaps + f, gap)
+    return lane_sum((totals[0] + totals[1]) + (totals[2] + totals[3]))
+
+
+cdef real direct_distance(const real* a, const real* b, idx d) noexcept nogil:
+    return measure_pair(a, b, d, NULL)
+
+
+cdef void move_points(Points points, Origin origin) noexcept nogil:
+    """Fill in `moved`, by rows, and `norms`."""
+    cdef idx i, room = row_room(origin.features)
+    for i in range(points.count):
+        points.norms[i] = measure_pair(
+            points.given + i * points.pitch, origin.at, origin.features, points.moved + i * room
+        )
+
+
+cdef void move_into_block(real* block, idx pitch, Points points, Origin origin) noexcept nogil:
+    cdef Rows moved = real_rows(points.moved, points.count, origin.features)
+    moved.row_stride = row_room(origin.features) * sizeof(real)
+    move_points(points, origin)
+    read_block(block, pitch, &moved, 0, points.count)
+    clear_spare_lanes(points.norms, 0, 1, points.count)
+
+
+cdef inline bint could_expand(idx units, idx features) noexcept nogil:
+    # Some CPUs with AVX-512 subtract for free, and there the fixed costs must be small.
+    cdef idx least = 256 if sizeof(vec) == 64 else 64
+    return units >= LEAST_EXPANDED_UNITS and least <= features <= MOST_EXPANDED_FEATURES
+
+
+cdef Origin choose_origin(real* at, const real* centers, idx units, idx d) noexcept nogil:
+    """The mean of a few centres; or none, if many pairs of those would be measured twice.
+
+    It depends on the centres alone, so that a row's result doesn't depend on the other rows.
+    """
+    cdef const real* sample[ORIGIN_SAMPLE]
+    cdef real norms[ORIGIN_SAMPLE]
+    cdef idx f, i, other, doubtful = 0
+    # The most roundings that a product and a norm can meet, against the promised accuracy.
+    cdef idx roundings = PRODUCT_DEPTH + d // PRODUCT_DEPTH + d // (4 * LANES) + 32
+    cdef real doubt = roundings * (2.0 ** -24 / 1e-4 if sizeof(real) == 4 else 2.0 ** -53 / 1e-12)
+    for i in range(ORIGIN_SAMPLE):
+        sample[i] = centers + i * (units - 1) // (ORIGIN_SAMPLE - 1) * d
+    memcpy(at, sample[0], d * sizeof(real))
+    for i in range(1, ORIGIN_SAMPLE):
+        for f in range(d):
+            at[f] += (sample[i][f] - sample[0][f]) / ORIGIN_SAMPLE
+    for i in range(ORIGIN_SAMPLE):
+        norms[i] = direct_distance(sample[i], at, d)
+    for i in range(ORIGIN_SAMPLE):
+        other = (i + 1 + i % 7) % ORIGIN_SAMPLE
+        doubtful += not (
+            direct_distance(sample[i], sample[other], d) > doubt * (norms[i] + norms[other])
+        )
+    if doubtful > 1:
+        at = NULL
+    return Origin(at, d, doubt)
+
+
+cdef inline int doubtful_lanes(vec distances, vec norms, Origin origin) noexcept nogil:
+    """A bit for each. NaN, infinity and whatever is near underflow are doubtful too."""
+    cdef vec least = norms * splat(origin.doubt) + splat(1e10 / REAL_MAX)
+    return ~lanes_above(distances, least) & ((1 << LANES) - 1)
+
+
+cdef void expand(Patch out, Points rows, Points lanes, Origin origin) noexcept nogil:
+    """out[i, lane] = |rows[i] - lanes[lane]|**2, where `lanes.moved` is a block of out's pitch."""
+    cdef idx i, first, lane, d = origin.features
+    cdef Contraction products = Contraction(
+        PRODUCT, 0, rows.moved, row_room(d), 1, lanes.moved, out.pitch, NULL
+    )
+    cdef real* line
+    cdef vec norms, distances
+    cdef int doubtful
+    for first from 0 <= first < d by PRODUCT_DEPTH:
+        products.depth, out.add = min(d - first, <idx>PRODUCT_DEPTH), first > 0
+        contract(products, out)
+        skip(&products, 0, PRODUCT_DEPTH, 0)
+    for i in range(rows.count):
+        line = out.data + i * out.pitch
+        for first from 0 <= first < lanes.count by LANES:
+            norms = splat(rows.norms[i]) + load(lanes.norms + first)
+            distances = norms - splat(2) * load(line + first)
+            store(line + first, distances)
+            doubtful = doubtful_lanes(distances, norms, origin)
+            if doubtful:
+                for lane in range(first, min(first + LANES, lanes.count)):
+                    if doubtful >> (lane - first) & 1:
+                        line[lane] = direct_distance(
+                            rows.given + i * rows.pitch, lanes.given + lane * lanes.pitch, d
+                        )
