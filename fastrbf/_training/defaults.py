@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.arguments import Array, beta_matrix, real_array
 from .plan import RBFPlan, Regulation
-from .recipe import MOST_MAPPED_FEATURES, batch_size_for, epochs_for, recipe_for
+from .recipe import MOST_MAPPED_FEATURES, STREAM_ROWS, batch_size_for, epochs_for, recipe_for
 
 
 def _auto(value: Any, default: Any) -> Any:
@@ -57,10 +57,10 @@ def continuing(
 
 
 def rbf_plan(
-    options: dict[str, Any], n: int, d: int, n_classes: int, expected_rows: int | None = None
+    options: dict[str, Any], n: int, d: int, n_classes: int, stream: bool = False
 ) -> RBFPlan:
     """Settle `options` for `n` rows of `d` features; `n_classes` is 0 for regression."""
-    solver = options["solver"]
+    solver, expected_rows = options["solver"], STREAM_ROWS if stream else n
     adam, lstsq = solver == "adam", solver == "lstsq"
     if not adam and _auto(options["batch_size"], n) < n:
         raise _contradiction(options, "batch_size", "solver", "only 'adam' takes mini-batches")
@@ -74,9 +74,9 @@ def rbf_plan(
     mapped = min(d, MOST_MAPPED_FEATURES) if input_map == "learned" else d
     beta, widths = _beta_and_widths(options, mapped)
 
-    recipe = recipe_for(expected_rows or n, d, n_classes, options["normalize"])
+    recipe = recipe_for(expected_rows, d, n_classes, options["normalize"])
     centers, count = _centers_and_count(options, beta, int(recipe.units), n, d)
-    batch = min(_auto(options["batch_size"], batch_size_for(expected_rows or n)), n)
+    batch = min(_auto(options["batch_size"], batch_size_for(expected_rows)), n)
     decay = _auto(options["alpha"], recipe.decay)
     return RBFPlan(
         **solver_options(options),
@@ -95,6 +95,7 @@ def rbf_plan(
         widths=widths,
         mapped_features=mapped,
         warp=recipe.warp,
+        weighs_features=not stream,  # a first batch may be unlike the rest
         reach=recipe.reach if adam else 0.125,
         learn_centers=bool(_auto(options["learn_centers"], not lstsq)),
         learn_widths=bool(_auto(options["learn_widths"], not lstsq)),

@@ -10,6 +10,7 @@ from .._kernels.arguments import Array
 from .columns import extremes, moments
 from .data import Data, row_blocks
 from .plan import RBFPlan, WarpStyle
+from .relevance import feature_weights
 
 _OUTLYING = 10  # times the upper quartile of a feature's distances from its median
 _EVENNESS = 0.15  # draws the knots from the quantiles towards even spacing, so that none coincide
@@ -71,6 +72,7 @@ def learned_map(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generato
     width, dtype = plan.mapped_features, plan.dtype
     columns = np.array(sample.X.T, np.float64, order="C")
     columns.sort()
+    weights = feature_weights(sample, columns) if plan.weighs_features else np.ones(len(columns))
     offset = columns[:, columns.shape[1] // 2].copy()
     columns -= offset[:, None]
     spread = _robust_spread(columns)
@@ -79,7 +81,7 @@ def learned_map(data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generato
     start = InputMap(
         offset,
         scale,
-        _warp_shapes(columns, plan.warp).astype(dtype),
+        _warp_shapes(columns, weights, plan.warp).astype(dtype),
         np.zeros((len(offset), plan.warp.ramps), dtype),
         np.eye(len(offset), width, dtype=dtype),
     )
@@ -104,14 +106,14 @@ def _robust_spread(columns: Array) -> Array:
     return typical * np.clip(columns / unit, -_OUTLYING, _OUTLYING).std(axis=1)
 
 
-def _warp_shapes(columns: Array, style: WarpStyle) -> Array:
+def _warp_shapes(columns: Array, weights: Array, style: WarpStyle) -> Array:
     """Rows of (softness, gain, shift, a0, b0, a1, b1, ...) from sorted, scaled columns."""
     softness = np.full(len(columns), 1 / style.tail)
     np.clip(columns, -1e15, 1e15, out=columns)
     columns /= np.sqrt(1 + (softness[:, None] * columns) ** 2)
     # Dividing by the deviation alone would inflate one-hot columns and rarely lit pixels.
     spread = np.maximum(columns.std(axis=1), style.floor * (columns[:, -1] - columns[:, 0]))
-    gain = 1 / np.where(spread > 0, spread, 1.0)
+    gain = weights / np.where(spread > 0, spread, 1.0)
     shift = -columns.mean(axis=1) * gain
 
     # Ramp r rises between knots r and r + 2, so neighbours overlap and their slopes blend.

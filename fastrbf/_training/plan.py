@@ -61,6 +61,7 @@ class RBFPlan(Plan):
     widths: str
     mapped_features: int
     warp: WarpStyle
+    weighs_features: bool
     reach: float
     learn_centers: bool
     learn_widths: bool

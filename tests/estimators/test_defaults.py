@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
+from sklearn.datasets import make_friedman1
 
 from fastrbf import (
     GRNNRegressor,
@@ -51,6 +52,18 @@ def test_a_smooth_function_and_its_gradient(wave):
     assert held_out_score(model, X, y) > 0.99
     exact = np.column_stack([7 * np.cos(X[:, 0] - 5), -0.7 * np.sin((X[:, 1] + 30) / 10)])
     assert np.all((model.predict_gradient(X) - exact).std(axis=0) < 0.3 * exact.std(axis=0))
+
+
+def test_a_few_features_among_hundreds():
+    X, y = make_friedman1(3000, 300, noise=1, random_state=0)
+    assert held_out_score(RBFRegressor(random_state=0), X, y) > 0.85
+    assert held_out_score(RBFClassifier(random_state=0), X, y > np.median(y)) > 0.85
+
+
+def test_features_that_matter_only_together_are_not_lost():
+    X = np.random.default_rng(0).normal(size=(3000, 30))
+    y = X[:, 0] * X[:, 1] + 0.5 * X[:, 2] > 0
+    assert held_out_score(RBFClassifier(random_state=0), X, y) > 0.93
 
 
 def test_noise_is_not_learned():
