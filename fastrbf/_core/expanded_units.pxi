@@ -26,13 +26,14 @@ cdef class ExpandedUnits:
     @staticmethod
     cdef ExpandedUnits of(const real* centers, idx units, idx features):
         """None, if direct differences suit these centres better."""
-        if not could_expand(units, features):
+        cdef Origin origin
+        cdef Scratch memory = choose_origin(&origin, real_rows(centers, units, features))
+        if memory is None:
             return None
         cdef ExpandedUnits self = ExpandedUnits.__new__(ExpandedUnits)
         self.centers = Points(centers, features, units, NULL, NULL)
-        self.origin_memory = allocate(1, features)
-        self.origin = choose_origin(self.origin_memory.data, centers, units, features)
-        return self if self.origin.at != NULL else None
+        self.origin, self.origin_memory = origin, memory
+        return self
 
     cdef int expect(self, idx rows) except -1:
         """For many rows, move the centres once and not for each block. The bits are the same."""
@@ -77,23 +78,22 @@ cdef class ExpandedUnits:
         expand(q, self.units(step, first, q.rows, member), self.x(step, True), self.origin)
 
     cdef void pull(
-        self, Step step, RowSums sums, const real* q, idx first_unit, int member,
+        self, Step step, RowSums sums, real* g, const real* q, idx first_unit, int member,
     ) noexcept nogil:
         """The sum of g (x - c) is that of g (x - o), less (c - o) times that of g.
 
-        Doubtful pairs are added directly, and their g is set to 0.
+        Doubtful pairs are added directly, and their g is set to 0, as it is in spare lanes.
         """
         cdef Points x = self.x(step, False)
         cdef Points units = self.units(step, first_unit, sums.units, member)
         cdef idx j, first, lane, d = self.origin.features
         cdef const real* center
         cdef real* by_center
-        cdef real* g
         cdef vec total
         cdef int doubtful
         for j in range(units.count):
             center, by_center = units.given + j * d, sums.first + j * d
-            g, total = <real*>sums.g + j * step.pitch, splat(0)
+            total = splat(0)
             for first from 0 <= first < x.count by LANES:
                 doubtful = doubtful_lanes(
                     load(q + j * step.pitch + first),
@@ -105,5 +105,6 @@ cdef class ExpandedUnits:
                         g[lane] = 0
                 total += load(g + first)
             add_multiple(by_center, -lane_sum(total), center, self.origin.at, d)
+            g += step.pitch
         sums.moment, sums.x, sums.x_by_rows = OUTER, self.x(step, True).moved, x.moved
         sum_rows(&sums)

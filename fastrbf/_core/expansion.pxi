@@ -23,6 +23,23 @@ cdef struct Points:
     real* norms  # of the moved points, squared
 
 
+cdef inline Points points_in(const Rows* rows, Span span, real* converted) noexcept nogil:
+    """Where they lie if that will do, and else in `converted`, which `take_points` fills."""
+    cdef Points points = Points(
+        converted, row_room(rows.columns), span.stop - span.start, NULL, NULL
+    )
+    if lies_by_rows(rows):
+        points.given = <const real*>(rows.data + span.start * rows.row_stride)
+        points.pitch = rows.row_stride // <idx>sizeof(real)
+    return points
+
+
+cdef Points take_points(const Rows* rows, Span span, real* converted) noexcept nogil:
+    if not lies_by_rows(rows):
+        read_by_rows(converted, rows, span.start, span.stop - span.start)
+    return points_in(rows, span, converted)
+
+
 cdef inline real measure_pair(const real* a, const real* b, idx d, real* gaps) noexcept nogil:
     """|a - b|**2. Leaves a - b in `gaps`, unless that is NULL."""
     cdef vec totals[4]
@@ -67,39 +84,47 @@ cdef void move_into_block(real* block, idx pitch, Points points, Origin origin) 
     clear_spare_lanes(points.norms, 0, 1, points.count)
 
 
-cdef inline bint could_expand(idx units, idx features) noexcept nogil:
-    # Some CPUs with AVX-512 subtract for free, and there the fixed costs must be small.
-    cdef idx least = 256 if sizeof(vec) == 64 else 64
-    return units >= LEAST_EXPANDED_UNITS and least <= features <= MOST_EXPANDED_FEATURES
+cdef real doubt_for(idx d) noexcept:
+    """The most roundings that a product and a norm can meet, against the promised accuracy."""
+    cdef idx in_product = PRODUCT_DEPTH + d // PRODUCT_DEPTH, in_norm = d // (4 * LANES)
+    cdef idx elsewhere = 32  # in moving the points, and in the last sums
+    cdef double rounding = 2.0 ** -24 / 1e-4 if sizeof(real) == 4 else 2.0 ** -53 / 1e-12
+    return (in_product + in_norm + elsewhere) * rounding
 
 
-cdef Origin choose_origin(real* at, const real* centers, idx units, idx d) noexcept nogil:
+cdef Scratch choose_origin(Origin* origin, Rows centers):
     """The mean of a few centres; or none, if many pairs of those would be measured twice.
 
     It depends on the centres alone, so that a row's result doesn't depend on the other rows.
+    Returns the memory that holds it.
     """
-    cdef const real* sample[ORIGIN_SAMPLE]
     cdef real norms[ORIGIN_SAMPLE]
-    cdef idx f, i, other, doubtful = 0
-    # The most roundings that a product and a norm can meet, against the promised accuracy.
-    cdef idx roundings = PRODUCT_DEPTH + d // PRODUCT_DEPTH + d // (4 * LANES) + 32
-    cdef real doubt = roundings * (2.0 ** -24 / 1e-4 if sizeof(real) == 4 else 2.0 ** -53 / 1e-12)
-    for i in range(ORIGIN_SAMPLE):
-        sample[i] = centers + i * (units - 1) // (ORIGIN_SAMPLE - 1) * d
-    memcpy(at, sample[0], d * sizeof(real))
+    cdef idx f, i, j, doubtful = 0, d = centers.columns
+    # Some CPUs with AVX-512 subtract for free, and there the fixed costs must be small.
+    cdef idx least = 256 if sizeof(vec) == 64 else 64
+    origin.at = NULL
+    if centers.count < LEAST_EXPANDED_UNITS or not least <= d <= MOST_EXPANDED_FEATURES:
+        return None
+    cdef Scratch memory = allocate(1, d + ORIGIN_SAMPLE * row_room(d))
+    cdef real* at = memory.data
+    cdef real doubt = doubt_for(d)
+    centers.row_stride *= (centers.count - 1) // (ORIGIN_SAMPLE - 1)
+    cdef Points sample = take_points(&centers, Span(0, ORIGIN_SAMPLE), at + d)
+    memcpy(at, sample.given, d * sizeof(real))
     for i in range(1, ORIGIN_SAMPLE):
         for f in range(d):
-            at[f] += (sample[i][f] - sample[0][f]) / ORIGIN_SAMPLE
+            at[f] += (sample.given[i * sample.pitch + f] - sample.given[f]) / ORIGIN_SAMPLE
     for i in range(ORIGIN_SAMPLE):
-        norms[i] = direct_distance(sample[i], at, d)
+        norms[i] = direct_distance(sample.given + i * sample.pitch, at, d)
     for i in range(ORIGIN_SAMPLE):
-        other = (i + 1 + i % 7) % ORIGIN_SAMPLE
-        doubtful += not (
-            direct_distance(sample[i], sample[other], d) > doubt * (norms[i] + norms[other])
+        j = (i + 1 + i % 7) % ORIGIN_SAMPLE  # uneven gaps, in case the centres are in some order
+        doubtful += not doubt * (norms[i] + norms[j]) < direct_distance(
+            sample.given + i * sample.pitch, sample.given + j * sample.pitch, d
         )
     if doubtful > 1:
-        at = NULL
-    return Origin(at, d, doubt)
+        return None
+    origin[0] = Origin(at, d, doubt)
+    return memory
 
 
 cdef inline int doubtful_lanes(vec distances, vec norms, Origin origin) noexcept nogil:

@@ -67,11 +67,11 @@ cdef void flipped_patch(
     write_block(job.out + packed.start * m + streamed.start, m, patch, pitch, units, count)
 
 
-cdef inline Points in_place(const Rows* rows, Span span, real* moved, real* norms) noexcept nogil:
-    return Points(
-        <const real*>(rows.data + span.start * rows.row_stride),
-        rows.row_stride // <idx>sizeof(real), span.stop - span.start, moved, norms,
-    )
+# A thread's scratch is its panels, a patch, and room for streamed rows. A panel has the features,
+# then any beta; if they are moved to an origin, then the norms, and any converted centres by rows.
+
+cdef inline real* norms_in(const Pairwise* job, real* panel) noexcept nogil:
+    return panel + (job.packed.columns + 1) * job.pitch
 
 
 cdef inline real* patch_after(const Pairwise* job, real* panels) noexcept nogil:
@@ -82,49 +82,51 @@ cdef inline real* stream_after(const Pairwise* job, real* panels) noexcept nogil
     return patch_after(job, panels) + job.patch_rows * job.pitch
 
 
-cdef void pack_panels(const Pairwise* job, real* panels, Span packed) noexcept nogil:
-    """A panel has the features, then any beta, then the norms if it is moved to an origin."""
-    cdef idx first, lane, count, d = job.packed.columns, pitch = job.pitch
-    cdef real* panel = panels
+cdef void pack_moved(const Pairwise* job, real* panel, Span packed, real* spare) noexcept nogil:
+    """A vector of centres at a time, which stays in the first-level cache."""
+    cdef idx lane, room = row_room(job.packed.columns)
+    cdef real* norms = norms_in(job, panel)
     cdef Points points
+    for lane from 0 <= lane < packed.stop - packed.start by LANES:
+        points = take_points(
+            &job.packed, piece_of(packed, lane // LANES, LANES), norms + job.pitch + lane * room
+        )
+        points.moved, points.norms = spare, norms + lane
+        move_into_block(panel + lane, job.pitch, points, job.origin)
+
+
+cdef void pack_panels(const Pairwise* job, real* panels, Span packed) noexcept nogil:
+    cdef idx first, count, d = job.packed.columns
+    cdef real* panel = panels
     for first from packed.start <= first < packed.stop by job.panel_rows:
         count = min(job.panel_rows, packed.stop - first)
         if job.origin.at == NULL:
-            read_block(panel, pitch, &job.packed, first, count)
+            read_block(panel, job.pitch, &job.packed, first, count)
         else:
-            for lane from 0 <= lane < count by LANES:
-                points = in_place(
-                    &job.packed, Span(first + lane, first + min(lane + LANES, count)),
-                    stream_after(job, panels), panel + (d + 1) * pitch + lane,
-                )
-                move_into_block(panel + lane, pitch, points, job.origin)
+            pack_moved(job, panel, Span(first, first + count), stream_after(job, panels))
         if job.beta.columns and not job.flipped:
-            read_block(panel + d * pitch, pitch, &job.beta, first, count)
+            read_block(panel + d * job.pitch, job.pitch, &job.beta, first, count)
         panel += job.panel_size
 
 
-cdef void stream_expanded(const Pairwise* job, real* panels, Span rows, Span packed) noexcept nogil:
+cdef void stream_expanded(const Pairwise* job, real* panel, Span rows, Span packed) noexcept nogil:
     cdef real norms[PATCH_ROWS]
     cdef idx first, d = job.packed.columns
-    cdef real* stream = stream_after(job, panels)
-    cdef real* converted = stream + job.stream_size // 2
-    cdef Points points = in_place(&job.streamed, rows, stream, &norms[0])
-    cdef Patch patch = Patch(patch_after(job, panels), job.pitch, points.count, 0, False)
+    cdef real* moved = stream_after(job, panel)
+    cdef Points x = take_points(&job.streamed, rows, moved + job.patch_rows * row_room(d))
+    cdef Points centers
+    cdef Patch patch = Patch(patch_after(job, panel), job.pitch, x.count, 0, False)
     cdef Span columns
-    if not lies_by_rows(&job.streamed):
-        read_block(stream, round_up(points.count, LANES), &job.streamed, rows.start, points.count)
-        points.given, points.pitch = converted, d
-        write_block(converted, d, stream, round_up(points.count, LANES), d, points.count)
-    move_points(points, job.origin)
+    x.moved, x.norms = moved, &norms[0]
+    move_points(x, job.origin)
     for first from packed.start <= first < packed.stop by job.panel_rows:
         columns = Span(first, min(first + job.panel_rows, packed.stop))
-        patch.vectors = ceil_div(columns.stop - first, LANES)
-        expand(
-            patch, points, in_place(&job.packed, columns, panels, panels + (d + 1) * job.pitch),
-            job.origin,
-        )
-        finish_patch(job, patch, panels + d * job.pitch, rows, columns)
-        panels += job.panel_size
+        centers = points_in(&job.packed, columns, norms_in(job, panel) + job.pitch)
+        centers.moved, centers.norms = panel, norms_in(job, panel)
+        patch.vectors = ceil_div(centers.count, LANES)
+        expand(patch, x, centers, job.origin)
+        finish_patch(job, patch, panel + d * job.pitch, rows, columns)
+        panel += job.panel_size
 
 
 cdef void stream_past(const Pairwise* job, real* panels, Span rows, Span packed) noexcept nogil:
@@ -186,7 +188,7 @@ cdef idx plan_scratch(Pairwise* job, idx room) noexcept:
     cdef idx vectors = min(ceil_div(job.packed.count, LANES), most)
     cdef idx depth = d + (0 if job.flipped else job.beta.columns)
     if job.origin.at != NULL:
-        depth = d + 2
+        depth = d + 2 + (0 if lies_by_rows(&job.packed) else row_room(d))
     vectors = clamp(room // LANES // (depth + 1), 1, vectors)
     job.panel_rows, job.pitch = vectors * LANES, pitch_for(vectors)
     job.panel_size = depth * job.pitch
@@ -235,12 +237,9 @@ def pairwise(
             job.term = DISTANCE_TIMES_A if job.flipped else DISTANCE_TIMES_B
         elif not job.flipped:
             job.finish = DECAY_BY_COLUMN
-    cdef Scratch origin
     job.origin.at = NULL
-    if job.term == DISTANCE and could_expand(m, d):
-        centers, origin = np.ascontiguousarray(centers, dtype), allocate(1, d)
-        describe(&job.packed, centers)
-        job.origin = choose_origin(origin.data, real_data(centers), m, d)
+    cdef bint expandable = job.term == DISTANCE and not job.flipped
+    _origin_memory = choose_origin(&job.origin, job.packed) if expandable else None
 
     cdef double work = (
         (job.streamed.count + 4.0) * ceil_div(job.packed.count, LANES)

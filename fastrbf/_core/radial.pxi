@@ -259,7 +259,7 @@ cdef class Radial(Layer):
             if self.per_feature:
                 sums.beta, sums.second = self.beta + first * d, by_beta + first * d
             if self.expanded is not None and step.dx == NULL:
-                self.expanded.pull(self.for_expansion(step), sums, chunk.q, first, member)
+                self.expanded.pull(self.for_expansion(step), sums, chunk.g, chunk.q, first, member)
             else:
                 sum_rows(&sums)
 

@@ -116,6 +116,12 @@ cdef inline void read_vector(
                 block[f * pitch + r] = convert(rows, lanes[r][f * step], f, scaled)
 
 
+cdef inline void convert_run(real* out, const source* values, idx count) noexcept nogil:
+    cdef idx i
+    for i in range(count):
+        out[i] = <real>values[i]
+
+
 cdef inline void prefetch_rows(const Rows* rows, idx first) noexcept nogil:
     """Ask for the start of LANES shuffled rows that a later block will read."""
     cdef idx row, length = min(rows.columns * rows.column_stride, <idx>(4 * CACHE_LINE))
@@ -130,18 +136,13 @@ cdef void read_as(
     cdef const char* data
     cdef idx first, row, stride = rows.row_stride
     cdef int r
-    if (
-        rows.kind == REAL_KIND and rows.row_stride == sizeof(real) and rows.order == NULL
-        and rows.offset == NULL and count % LANES == 0
-    ):  # Fortran order, or one column: it is a block already
+    cdef idx done = 0
+    if stride == sizeof(source) and rows.order == NULL and rows.offset == NULL:
+        done = count - count % LANES  # Fortran order, or one column: it is a block already
         for first in range(rows.columns):
-            memcpy(
-                block + first * pitch,
-                rows.data + first * rows.column_stride + start * sizeof(real),
-                count * sizeof(real),
-            )
-        return
-    for first from 0 <= first < count by LANES:
+            lanes[0] = <const source*>(rows.data + first * rows.column_stride) + start
+            convert_run(block + first * pitch, lanes[0], done)
+    for first from done <= first < count by LANES:
         if rows.order == NULL and first + LANES <= count:
             data = rows.data + (start + first) * stride
             for r in range(LANES):
@@ -184,6 +185,15 @@ cdef void read_block(real* block, idx pitch, const Rows* rows, idx start, idx co
         read_as(<const cnp.int8_t*>NULL, block, pitch, rows, start, count)
     else:
         read_as(<const cnp.uint8_t*>NULL, block, pitch, rows, start, count)
+
+
+cdef void read_by_rows(real* out, const Rows* rows, idx start, idx count) noexcept nogil:
+    """Leaves the rows `row_room` apart; that is a block of the transposed array."""
+    cdef Rows transposed = Rows(
+        rows.data + start * rows.row_stride, rows.columns, count, rows.column_stride,
+        rows.row_stride, rows.kind, NULL, NULL, NULL,
+    )
+    read_block(out, row_room(rows.columns), &transposed, 0, rows.columns)
 
 
 cdef void read_weights(

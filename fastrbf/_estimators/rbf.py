@@ -158,7 +158,7 @@ class _RBF(Radial, Trained):
             model = self._fitted_model()
             options = defaults.continuing(options, model.centers, model.beta, rows)
         classes = data.n_outputs if data.loss == "softmax" else 0
-        plan = defaults.rbf_plan(options, data.n_rows, data.X.shape[1], classes, rows is None)
+        plan = defaults.rbf_plan(options, data.n_rows, data.X.shape[1], classes, stream=not rows)
         if plan.solver != "adam" or options["learning_rate_init"] != "auto":
             return plan
         factor = 1.0

@@ -74,7 +74,7 @@ def radial_layer(
         weights if weights.ndim == 2 else weights[:, None],
         np.ascontiguousarray(bias, dtype),
         normalize,
-        True,
+        fixed=True,
     )
 
 

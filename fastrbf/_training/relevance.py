@@ -1,12 +1,14 @@
-"""Which features tell anything about the targets, each taken alone."""
+"""Which features tell anything about the targets, each taken alone. Rows all count alike."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 from .._kernels.arguments import Array
 from .data import Data
 
 _BINS = 8
-_DOUBTFUL, _CERTAIN = 2.0, 4.0  # the evidence, in normal deviates
+_MOST_TARGETS = 16  # outputs, or groups of classes
+_FEWEST_ROWS = 16  # in a bin or a class; with fewer, chance is often taken for evidence
 _SHARE = 0.1
 
 
@@ -16,39 +18,51 @@ def feature_weights(sample: Data, sorted_columns: Array) -> Array:
     Together the doubtful ones keep the variance of one feature, and `_SHARE` of the others'.
     They may matter in combination, and training can scale them up again.
     """
-    places = np.linspace(0, len(sample.X) - 1, _BINS, endpoint=False).astype(np.intp)
-    evidence = _evidence(sample, sorted_columns[:, places].T)
-    belief = np.clip((evidence - _DOUBTFUL) / (_CERTAIN - _DOUBTFUL), 0, 1)
-    if belief.max() < 1:
-        return np.ones(len(belief))
+    evidence = _evidence(sample.X, sorted_columns, _scores(sample))
+    belief = _belief(evidence)
     doubt = (1 - belief) * (sorted_columns[:, 0] < sorted_columns[:, -1])
-    kept = min((1 + _SHARE * belief.sum()) / max(doubt.sum(), 1), 1)
-    return np.sqrt(1 - (1 - kept) * doubt)
+    if belief.max() < 1 or doubt.sum() < 1:
+        return np.ones(len(belief))
+    kept = min((1 + _SHARE * belief.sum()) / doubt.sum(), 1)
+    together = _belief(doubt @ evidence / np.sqrt(doubt.sum()))  # many weak features add up
+    return np.sqrt(1 - (1 - kept) * (1 - together) * doubt)
 
 
-def _evidence(sample: Data, edges: Array) -> Array:
-    """How far the targets' means differ between each feature's bins, as a normal deviate."""
-    scores, freedom = _scores(sample)
-    table = np.column_stack([np.ones(len(scores)), scores]).astype(np.float32)
-    above = [(edge < sample.X).T.astype(np.float32) @ table for edge in edges]
+def _belief(deviate: Array) -> Array:
+    """Rises from 0 at two deviations to 1 at four."""
+    return np.clip(deviate / 2 - 1, 0, 1)
+
+
+def _evidence(X: Array, sorted_columns: Array, scores: Array) -> Array:
+    """How far the scores' means differ between each feature's bins, as a normal deviate."""
+    quantiles = sorted_columns[:, np.arange(1, _BINS) * len(X) // _BINS].T
+    edges = np.minimum(quantiles, np.nextafter(sorted_columns[:, -1], -np.inf))
+    table = np.column_stack([np.ones(len(X)), scores]).astype(np.float32)
+    above = [(edge < X).T.astype(np.float32) @ table for edge in edges]
     everything = np.broadcast_to(table.sum(axis=0), above[0].shape)
     sums = -np.diff([everything, *above], axis=0, append=0)
     counts = sums[..., 0]
-    chi_squared = ((sums[..., 1:] ** 2).sum(axis=2) / np.maximum(counts, 1)).sum(axis=0)
-    degrees = np.maximum(freedom * (np.count_nonzero(counts, axis=0) - 1), 1)
+    chi_squared = ((sums[..., 1:] ** 2).sum(axis=2) / np.maximum(counts, _FEWEST_ROWS)).sum(axis=0)
+    degrees = np.maximum(scores.shape[1] * (np.count_nonzero(counts, axis=0) - 1), 1)
     variance = 2 / (9 * degrees)  # of the cube root, after Wilson and Hilferty
     return (np.cbrt(chi_squared / degrees) - 1 + variance) / np.sqrt(variance)
 
 
-def _scores(sample: Data) -> tuple[Array, int]:
-    """Centred columns whose variances add up to their degrees of freedom, and that number."""
-    targets = sample.target_matrix()
-    if sample.loss == "softmax":
-        shares = targets.mean(axis=0)
-        seen = shares > 0
-        return (targets - shares)[:, seen] / np.sqrt(shares[seen]), int(seen.sum()) - 1
-    # A feature that acts through a product shows in the targets' size.
-    targets = np.column_stack([targets, np.abs(targets - np.median(targets, axis=0))])
-    spread = targets.std(axis=0)
-    varies = spread > 0
-    return (targets - targets.mean(axis=0))[:, varies] / spread[varies], int(varies.sum())
+def _scores(sample: Data) -> Array:
+    """Uncorrelated functions of the targets, of mean 0 and variance 1; there may be none."""
+    rows = len(sample.X)
+    if sample.labels is not None:
+        counts = np.bincount(sample.labels)
+        groups = ((np.cumsum(counts) - counts / 2) * _MOST_TARGETS // rows)[sample.labels]
+        members = groups[:, None] == np.arange(_MOST_TARGETS)
+        scores = members[:, members.sum(axis=0) >= _FEWEST_ROWS].astype(np.float64)
+    elif sample.n_outputs <= _MOST_TARGETS:
+        ranks = rankdata(sample.y, axis=0) / rows
+        # A feature that acts through a product shows in the targets' size.
+        scores = np.column_stack([ranks, np.abs(ranks - 0.5)])
+    else:
+        return np.empty((rows, 0))
+    scores -= scores.mean(axis=0)
+    variances, axes = np.linalg.eigh(scores.T @ scores / rows)
+    distinct = variances > 1e-6
+    return scores @ (axes[:, distinct] / np.sqrt(variances[distinct]))

@@ -1,5 +1,7 @@
 """With many features and centres, distances come from products unless those would cancel."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -100,6 +102,16 @@ def test_any_layout_gives_the_same_bits(dtype):
         laid = net._replace(X=lay(net.X), centers=lay(net.centers))
         assert_array_equal(fastrbf.activations(*laid[:3]), expected[0])
         assert_array_equal(fastrbf.forward(*laid), expected[1])
+
+
+def test_a_table_of_bytes_is_not_copied():
+    table = np.random.default_rng(0).integers(256, size=(20_000, 256), dtype=np.uint8)
+    tracemalloc.start()
+    D = fastrbf.sqdist(table[:2], table)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < table.nbytes / 4
+    assert_array_equal(D, twins.sqdist(table[:2], table))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
