@@ -42,7 +42,9 @@ cdef inline void store_transposed(
             store_first(out + i * out_pitch, square[i], out_columns)
 
 
-cdef void transpose_rows(real* block, idx pitch, const real** rows, idx columns) noexcept nogil:
+cdef inline void transpose_rows(
+    real* block, idx pitch, const real** rows, idx columns,
+) noexcept nogil:
     """block[f, r] = rows[r][f], for LANES rows."""
     cdef idx f = 0
     while f + LANES <= columns:

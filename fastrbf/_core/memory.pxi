@@ -4,6 +4,7 @@ cdef enum:
     CACHE_LINE = 64
     THREAD_BYTES = 1 << 22  # a larger buffer would fit no core's cache anyway
     TEAM_BYTES = 1 << 23
+    GAP_BYTES = 1 << 15  # or a CPU that prefetches past its own part takes lines from the next
 
 
 cdef inline idx ceil_div(idx a, idx b) noexcept nogil:
@@ -83,7 +84,7 @@ cdef class Scratch:
 
 cdef Scratch allocate(idx parts, idx size):
     cdef Scratch scratch = Scratch.__new__(Scratch)
-    scratch.part_size = round_up(size, CACHE_LINE)
+    scratch.part_size = round_up(size, CACHE_LINE) + (GAP_BYTES // sizeof(real) if parts > 1 else 0)
     cdef idx length = parts * scratch.part_size * sizeof(real) + CACHE_LINE
     scratch.allocation = malloc(length)
     if scratch.allocation == NULL:
