@@ -22,5 +22,7 @@ if [ "$variant" = sanitized ]; then
     # Its report would be lost if pytest held the file descriptors. A failed bounds check
     # cannot propagate out of the loops, and shows only as an unraisable exception.
     set -- --capture=sys -W error::pytest.PytestUnraisableExceptionWarning "$@"
+    # It holds freed memory back, which looks like a leak.
+    set -- --deselect tests/estimators/test_neighbour.py::test_memory_is_flat "$@"
 fi
 run_tests "$@"

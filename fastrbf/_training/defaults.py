@@ -7,7 +7,14 @@ import numpy as np
 
 from .._kernels.arguments import Array, beta_matrix, real_array
 from .plan import RBFPlan, Regulation
-from .recipe import MOST_MAPPED_FEATURES, STREAM_ROWS, batch_size_for, epochs_for, recipe_for
+from .recipe import (
+    MOST_MAPPED_FEATURES,
+    STREAM_ROWS,
+    batch_size_for,
+    epochs_for,
+    rates_for,
+    recipe_for,
+)
 
 
 def _auto(value: Any, default: Any) -> Any:
@@ -77,7 +84,6 @@ def rbf_plan(
     recipe = recipe_for(expected_rows, d, n_classes, options["normalize"])
     centers, count = _centers_and_count(options, beta, int(recipe.units), n, d)
     batch = min(_auto(options["batch_size"], batch_size_for(expected_rows)), n)
-    decay = _auto(options["alpha"], recipe.decay)
     return RBFPlan(
         **solver_options(options),
         input_map=input_map,
@@ -102,7 +108,7 @@ def rbf_plan(
         normalize=bool(options["normalize"]),
         ridge=_auto(options["alpha"], None),
         interpolates=_interpolates(options),
-        rates={name: (rate, share * decay) for name, (rate, share) in recipe.parts.items()},
+        rates=rates_for(recipe, _auto(options["alpha"], recipe.decay), count),
     )
 
 

@@ -98,6 +98,16 @@ def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Rec
     )
 
 
+def rates_for(recipe: Recipe, decay: float, units: int) -> dict[str, tuple[float, float]]:
+    """Each part's factor on the rate, and its decay.
+
+    Adam holds a weight below 1 / decay, and the fewer the units, the larger their weights must be.
+    """
+    rates = {name: (rate, share * decay) for name, (rate, share) in recipe.parts.items()}
+    rate, weights_decay = rates["weights"]
+    return rates | {"weights": (rate, weights_decay * min(units / 32, 1))}
+
+
 def batch_size_for(rows: int) -> int:
     """A power of two, which fills the core's tiles."""
     return int(2 ** max(round(7 + 0.2 * math.log2(rows / _USUAL_ROWS)), 6))

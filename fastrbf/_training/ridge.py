@@ -111,7 +111,8 @@ def _without_bias(gram: Array, m: int) -> tuple[Array, Array, float]:
 
 def _gram_spectrum(units: Array, products: Array, total: float) -> tuple[Spectrum, Array]:
     """Also the matrix that takes the units' columns to their left singular vectors."""
-    squares, vectors = linalg.eigh(units, driver="evd", check_finite=False)
+    driver = "evd" if len(units) > 1 else "ev"  # SciPy 1.11's "evd" refuses a 1 x 1 matrix
+    squares, vectors = linalg.eigh(units, driver=driver, check_finite=False)
     kept = squares > _RIDGES[0] * max(squares[-1], 0)
     along = linalg.blas.dgemm(1.0, vectors, products, trans_a=True)[kept]
     roots = np.sqrt(squares[kept])

@@ -126,9 +126,22 @@ def test_constant_duplicate_and_one_hot_columns(iris, model):
     assert held_out_score(model, np.column_stack([X, X, np.full(150, 0.1), one_hot]), y) > 0.8
 
 
-def test_a_constant_column_and_three_rows():
+def test_a_constant_column_and_three_rows(isa):
     X, y = [[1, 4], [2, 4], [3, 4]], [2, 5, 8]
-    assert_allclose(RBFRegressor(random_state=0).fit(X, y).predict(X), y, atol=1)
+    assert_allclose(RBFRegressor(random_state=0).fit(X, y).predict(X), y, atol=0.05)
+
+
+@pytest.mark.parametrize("units", [1, 2, 3, 5])
+@pytest.mark.parametrize("rows", [100, 1000])
+def test_decay_leaves_a_few_units_room_to_fit(units, rows):
+    X = np.random.default_rng(0).normal(size=(rows, 6))
+    y = X[:, 0] + X[:, 1]
+    default, without_decay = (
+        RBFRegressor(units, alpha=alpha, random_state=0).fit(X, y).score(X, y)
+        for alpha in ("auto", 0)
+    )
+    assert without_decay > 0.85
+    assert default > without_decay - 0.05
 
 
 def test_nothing_varies(model):
