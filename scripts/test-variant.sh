@@ -22,7 +22,10 @@ if [ "$variant" = sanitized ]; then
     # Its report would be lost if pytest held the file descriptors. A failed bounds check
     # cannot propagate out of the loops, and shows only as an unraisable exception.
     set -- --capture=sys -W error::pytest.PytestUnraisableExceptionWarning "$@"
-    # It holds freed memory back, which looks like a leak.
-    set -- --deselect tests/estimators/test_neighbour.py::test_memory_is_flat "$@"
 fi
+# The sanitizer holds freed memory back, which looks like a leak; one lane's scratch is too small
+# to run out of memory.
+case $variant in sanitized | one-lane)
+    set -- --deselect tests/estimators/test_neighbour.py::test_memory_is_flat "$@"
+esac
 run_tests "$@"

@@ -87,6 +87,9 @@ def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Rec
     # One feature has no shape to learn; a normalised unit that widens fast swamps the others.
     stretch_rate = min(stretch[0], 1) if normalize else stretch[0]
     parts["stretch"] = (stretch_rate * (1 - 1 / features), stretch[1])
+    if normalize and not n_classes:
+        # The output is a mean of the weights, not a sum, so each must grow to the targets' size.
+        parts["weights"] = (4 * parts["weights"][0], parts["weights"][1] / 16)
     smoothing = base.regulation.smoothing / max(size, 1) ** 0.5
     return base._replace(
         units=16 * math.ceil(units / 16),

@@ -131,13 +131,15 @@ def test_a_constant_column_and_three_rows(isa):
     assert_allclose(RBFRegressor(random_state=0).fit(X, y).predict(X), y, atol=0.05)
 
 
-@pytest.mark.parametrize("units", [1, 2, 3, 5])
+@pytest.mark.parametrize(
+    ("units", "normalize"), [(1, False), (2, False), (3, False), (20, True), ("auto", True)]
+)
 @pytest.mark.parametrize("rows", [100, 1000])
-def test_decay_leaves_a_few_units_room_to_fit(units, rows):
+def test_decay_leaves_the_weights_room_to_fit(units, normalize, rows):
     X = np.random.default_rng(0).normal(size=(rows, 6))
     y = X[:, 0] + X[:, 1]
     default, without_decay = (
-        RBFRegressor(units, alpha=alpha, random_state=0).fit(X, y).score(X, y)
+        RBFRegressor(units, normalize=normalize, alpha=alpha, random_state=0).fit(X, y).score(X, y)
         for alpha in ("auto", 0)
     )
     assert without_decay > 0.85
