@@ -142,7 +142,8 @@ def _triangle_of(stack: Array) -> Array:
 
 def _triangle(parts: list[Data], model: RBFModel, normalize: bool) -> Array:
     """R of the QR factorisation."""
-    triangle = np.empty((0, _width(parts, model)))
+    # A row of zeros changes nothing, and spares SciPy 1.11 the SVD of an empty matrix.
+    triangle = np.zeros((1, _width(parts, model)))
     for matrix in _blocks(parts, model, normalize):
         triangle = _triangle_of(np.vstack([triangle, matrix]))
     return triangle

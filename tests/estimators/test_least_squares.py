@@ -142,3 +142,12 @@ def test_the_automatic_ridge_leaves_rows_to_spare():
     model = RBFRegressor(solver="lstsq", random_state=0)
     model.fit(X, X.sum(axis=1) + rng.normal(0, 0.5, len(X)))
     assert model.score(between, between.sum(axis=1)) > 0.9
+
+
+@pytest.mark.parametrize("centers", ["kmeans", "random", "greedy", "grid", "all"])
+@pytest.mark.parametrize("alpha", ["auto", 0, 1.0])
+@pytest.mark.parametrize("copies", [1, 2])
+def test_one_distinct_row_gives_its_target(centers, alpha, copies):
+    X, y = [[1.0, 2.0]] * copies, [7.0] * copies
+    model = RBFRegressor(centers=centers, solver="lstsq", alpha=alpha).fit(X, y)
+    assert_allclose(model.predict(X), y)
