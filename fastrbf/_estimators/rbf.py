@@ -168,7 +168,7 @@ class _RBF(Radial, Trained):
             factor = recipe.resuming_factor(plan.max_iter * -(-data.n_rows // plan.batch_size))
         if fitted:
             largest = float(np.abs(model.weights).max())
-            factor *= recipe.delicacy_factor(largest, plan.rates["weights"][0])
+            factor *= recipe.delicacy_factor(largest, classes)
         return replace(plan, learning_rate=plan.learning_rate * factor)
 
     def _parameters(self) -> list[Any]:

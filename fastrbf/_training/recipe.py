@@ -137,10 +137,11 @@ def resuming_factor(steps: int) -> float:
     return math.sqrt(min(max(steps / 300, 0.1), 1))
 
 
-def delicacy_factor(largest_weight: float, weights_rate: float) -> float:
+def delicacy_factor(largest_weight: float, n_classes: int) -> float:
     """On the rate of any training that goes on from a model.
 
     Least squares and line searches can leave large weights that cancel, which Adam never does.
     The units under them must then move very little.
     """
+    weights_rate = (CLASSIFICATION if n_classes else REGRESSION).parts["weights"][0]
     return 1 / max(largest_weight / (8 * weights_rate), 1) ** 2

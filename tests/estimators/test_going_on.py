@@ -137,3 +137,11 @@ def test_a_warm_fit_keeps_the_precision_and_the_map(kind):
     assert model.set_params(solver="adam").fit(X, y).map_inputs(X).dtype == np.float64
     with pytest.raises(ValueError, match="input_map=None contradicts warm_start"):
         model.set_params(input_map=None).fit(X, y)
+
+
+def test_a_normalised_stream_keeps_what_a_line_search_found():
+    X = np.random.default_rng(0).normal(size=(1000, 6))
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
+    model = RBFRegressor(40, normalize=True, solver="lbfgs", random_state=0).fit(X, y)
+    before = model.score(X, y)
+    assert model.set_params(solver="adam").partial_fit(X, y).score(X, y) > before - 0.01
