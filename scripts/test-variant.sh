@@ -22,10 +22,10 @@ if [ "$variant" = sanitized ]; then
     # Its report would be lost if pytest held the file descriptors. A failed bounds check
     # cannot propagate out of the loops, and shows only as an unraisable exception.
     set -- --capture=sys -W error::pytest.PytestUnraisableExceptionWarning "$@"
-fi
-# The sanitizer holds freed memory back, which looks like a leak; one lane's scratch is too small
-# to run out of memory.
-case $variant in sanitized | one-lane)
+    # The quarantine holds freed memory back, which looks like a leak.
     set -- --deselect tests/estimators/test_neighbour.py::test_memory_is_flat "$@"
-esac
+elif [ "$variant" = one-lane ]; then
+    # Its scratch is too small to reach the test's limit.
+    set -- --deselect tests/estimators/test_neighbour.py::test_running_out_of_memory "$@"
+fi
 run_tests "$@"

@@ -156,14 +156,22 @@ def test_beside_pytorch(run_python, order):
 
 
 @linux_only
-def test_memory_is_flat_and_running_out_is_an_error(run_python):
+def test_memory_is_flat(run_python):
+    code = """
+    model, row = RBFClassifier(16, max_iter=3).fit(X, y), X[:1]
+    model.predict(X)
+    assert peak_growth(lambda: all(len(model.predict(row)) for _ in range(100_000))) < 1
+    """
+    run_python(START + code, OMP_NUM_THREADS="1")
+
+
+@linux_only
+def test_running_out_of_memory_is_an_error(run_python):
     code = """
     import resource
 
-    model, row = RBFClassifier(16, max_iter=3).fit(X, y), X[:1]
+    model = RBFClassifier(16, max_iter=3).fit(X, y)
     expected = model.predict(X)
-    assert peak_growth(lambda: all(len(model.predict(row)) for _ in range(100_000))) < 1
-
     limit = int(megabytes("VmSize") + 300) << 20
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
     for call in (
