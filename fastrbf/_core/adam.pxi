@@ -86,12 +86,12 @@ cdef void update(Epoch job, idx step, Team team) noexcept nogil:
 
 
 cdef void apply_gradient(const Epoch* job, idx step, Team team) noexcept nogil:
-    (<Network>job.network).pull_back_links(job.flat, <Chain>job.sweep.chain, team)
+    (<Network>job.network).backprop_reparametrizations(job.flat, <Chain>job.sweep.chain, team)
     wait_for(team)
     update(job[0], step, team)
     wait_for(team)
     if (<Network>job.network).link_count:
-        (<Network>job.network).prepare_links(job.flat, <Chain>job.sweep.chain, team)
+        (<Network>job.network).prepare_reparametrizations(job.flat, <Chain>job.sweep.chain, team)
         # By units, a member reads no widths or centres but those that it has just made.
         if not ((<Chain>job.sweep.chain).by_units and (<Network>job.network).anchored):
             wait_for(team)

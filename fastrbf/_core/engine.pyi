@@ -68,17 +68,17 @@ class Engine:
     class Argmax(Layer):
         def __init__(self, count: int) -> None: ...
 
-    class Link: ...
+    class Reparametrization: ...
 
-    class ScaledMix(Link):
+    class ScaledMix(Reparametrization):
         def __init__(
             self, layer: Engine.Dense, weights: _Array, base: _Array, scales_at: int
         ) -> None: ...
 
-    class LogWidths(Link):
+    class LogWidths(Reparametrization):
         def __init__(self, layer: Engine.Radial, beta: _Array, units_at: int) -> None: ...
 
-    class AnchoredCenters(Link):
+    class AnchoredCenters(Reparametrization):
         def __init__(
             self, layers: tuple[Engine.Layer, ...], first: int, centers: _Array, anchors: _Array
         ) -> None: ...
@@ -101,7 +101,7 @@ class Engine:
             layers: tuple[Engine.Layer, ...],
             offset: _Array | None = None,
             scale: _Array | None = None,
-            links: tuple[Engine.Link, ...] = (),
+            links: tuple[Engine.Reparametrization, ...] = (),
             least_size: int = 0,
         ) -> None: ...
         @property
@@ -119,7 +119,7 @@ class Engine:
             input_gradient: _Array | None = None,
         ) -> float: ...
         def prepare(self, flat: _Array) -> None: ...
-        def pull_back(self, flat: _Array, gradient: _Array) -> None: ...
+        def backprop(self, flat: _Array, gradient: _Array) -> None: ...
 
     class Adam:
         def __init__(

@@ -1,18 +1,18 @@
 # What happens once per update. A link makes a layer's parameters from the flat vector that the
 # solvers see, and takes the layer's gradient back to that vector, in place.
 
-cdef class Link:
+cdef class Reparametrization:
     cdef idx reach  # one past the last parameter that it touches outside its layer's own
 
     cdef void prepare(self, const real* flat, Chain chain, Team team) noexcept nogil:
         pass
 
-    cdef void pull_back(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void backprop(self, const real* flat, Chain chain, Team team) noexcept nogil:
         """Leaves the sum of the threads' gradients right; each thread writes its own."""
 
 
 @cython.final
-cdef class ScaledMix(Link):
+cdef class ScaledMix(Reparametrization):
     """weights[f, o] = exp(s[f]) * (base[f, o] + a[f, o]), with `a` in the layer's own place."""
 
     cdef Dense layer
@@ -44,7 +44,7 @@ cdef class ScaledMix(Link):
             for o in range(f * width, (f + 1) * width):
                 weights[o] = scale * (base[o] + change[o])
 
-    cdef void pull_back(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void backprop(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef real* gradient = chain.spaces[team.member].gradient
         cdef real* row
         cdef idx f, o, width = self.layer.outputs
@@ -62,7 +62,7 @@ cdef class ScaledMix(Link):
 
 
 @cython.final
-cdef class LogWidths(Link):
+cdef class LogWidths(Reparametrization):
     """beta[j, f] = exp(s + b[j] + u[j, f]): `u` in the layer's own place, then `b` and `s`."""
 
     cdef Radial layer
@@ -96,7 +96,7 @@ cdef class LogWidths(Link):
         beta += mine.start * width
         finish_entries(Entries(beta, beta, &rise, 1, (mine.stop - mine.start) * width, 0, 0), DECAY)
 
-    cdef void pull_back(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void backprop(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef real* gradient = chain.spaces[team.member].gradient
         cdef real* by_u = gradient + self.own_place()
         cdef const real* beta = &self.beta[0, 0]
@@ -119,7 +119,7 @@ cdef class LogWidths(Link):
 
 
 @cython.final
-cdef class AnchoredCenters(Link):
+cdef class AnchoredCenters(Reparametrization):
     """centers = (anchors, put through the layers from `first` on) + offsets.
 
     So the centres move with the data while the map is learned. The offsets are in the layer's own
@@ -165,7 +165,7 @@ cdef class AnchoredCenters(Link):
             write_block(centers, d, space.steps[self.layers.stop].x, chain.pitch, d, count)
             add_to(centers, flat + self.layer.first_parameter + units.start * d, count * d)
 
-    cdef void pull_back(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void backprop(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef Span mine = share(team, 0, self.layer.units, LANES), units = Span(0, mine.start)
         cdef Workspace* space = chain.spaces + team.member
         cdef Step* step = space.steps + self.layers.stop

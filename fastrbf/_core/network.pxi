@@ -111,7 +111,7 @@ cdef class Network:
         tuple links not None=(), idx least_size=0,
     ):
         cdef Layer layer
-        cdef Link link
+        cdef Reparametrization link
         require(len(layers) > 0 and len(links) <= MAX_LINKS, "no layers, or too many links")
         self.layers, self.links, self.offset, self.scale = layers, links, offset, scale
         self.inputs = self.outputs = (<Layer?>layers[0]).inputs
@@ -235,25 +235,25 @@ cdef class Network:
             job.sweep.input_gradient = result_data(input_gradient, job.sweep.x.count, self.inputs)
         return self.sweep(&job, flat)
 
-    cdef void prepare_links(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void prepare_reparametrizations(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef idx i
         for i in range(self.link_count):
-            (<Link>self.link_pointers[i]).prepare(flat, chain, team)
+            (<Reparametrization>self.link_pointers[i]).prepare(flat, chain, team)
 
-    cdef void pull_back_links(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void backprop_reparametrizations(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef idx i
         for i in range(self.link_count - 1, -1, -1):
-            (<Link>self.link_pointers[i]).pull_back(flat, chain, team)
+            (<Reparametrization>self.link_pointers[i]).backprop(flat, chain, team)
 
     def prepare(self, cnp.ndarray flat not None):
         """Bring the layers' parameters up to date with the flat vector."""
         cdef const real* values = result_data(flat, self.parameter_count, 1)
         if self.links:
-            self.prepare_links(values, self.chain(INT_MAX, 1, False, NULL), ALONE)
+            self.prepare_reparametrizations(values, self.chain(INT_MAX, 1, False, NULL), ALONE)
 
-    def pull_back(self, cnp.ndarray flat not None, cnp.ndarray gradient not None):
+    def backprop(self, cnp.ndarray flat not None, cnp.ndarray gradient not None):
         """Turn the gradient from `evaluate` into the gradient by the flat vector."""
         cdef const real* values = result_data(flat, self.parameter_count, 1)
         cdef real* by_flat = result_data(gradient, self.parameter_count, 1)
         if self.links:
-            self.pull_back_links(values, self.chain(INT_MAX, 1, True, by_flat), ALONE)
+            self.backprop_reparametrizations(values, self.chain(INT_MAX, 1, True, by_flat), ALONE)

@@ -33,7 +33,7 @@ def solve(
 def objective(net: Net, data: Data, gradient: Array) -> float:
     """The mean loss with its penalty; fills `gradient`."""
     loss = data.mean_loss(net, gradient)
-    net.network.pull_back(net.flat, gradient)
+    net.network.backprop(net.flat, gradient)
     return loss + net.penalty(data.total_weight, gradient)
 
 

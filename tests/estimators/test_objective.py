@@ -101,7 +101,7 @@ def plain_adam_epoch(net, data):
         # A row keeps its weight relative to the whole set's mean, not to its batch's.
         share = batch.weights.mean() / data.weights.mean()
         total += share * batch.mean_loss(net, gradient) * len(batch.X)
-        net.network.pull_back(net.flat, gradient)
+        net.network.backprop(net.flat, gradient)
         flat, steps = net.flat.copy(), steps + 1
         for name, part in net.parts.items():
             if part.trained:
