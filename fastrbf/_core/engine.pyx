@@ -2,6 +2,7 @@
 
 Data move in blocks: a few vectors' worth of rows, stored feature by feature, so that each lane
 carries one row. The parts are included, not imported, to let the C compiler inline across them.
+Each uses only those before it.
 """
 
 import numpy as np
@@ -30,23 +31,26 @@ ctypedef Py_ssize_t idx
 dtype = np.dtype(f"f{sizeof(real)}")
 cdef int REAL_KIND = dtype.num
 
-include "memory.pxi"
-include "team.pxi"
-include "blocks.pxi"
-include "rows.pxi"
-include "columns.pxi"
-include "contract.pxi"
-include "row_sums.pxi"
-include "by_rows.pxi"
-include "expansion.pxi"
-include "elementwise.pxi"
-include "pairwise.pxi"
-include "layers.pxi"
-include "warp.pxi"
-include "expanded_units.pxi"
-include "radial.pxi"
-include "losses.pxi"
-include "chain.pxi"
-include "links.pxi"
-include "network.pxi"
-include "adam.pxi"
+include "support/memory.pxi"
+include "support/team.pxi"
+include "support/blocks.pxi"
+include "support/rows.pxi"
+include "support/columns.pxi"
+
+include "kernels/contract.pxi"
+include "kernels/gradient_sums.pxi"
+include "kernels/by_rows.pxi"
+include "kernels/row_sums.pxi"
+include "kernels/expansion.pxi"
+include "kernels/elementwise.pxi"
+include "kernels/pairwise.pxi"
+
+include "network/layers.pxi"
+include "network/warp.pxi"
+include "network/expanded_units.pxi"
+include "network/radial.pxi"
+include "network/losses.pxi"
+include "network/chain.pxi"
+include "network/reparametrization.pxi"
+include "network/network.pxi"
+include "network/adam.pxi"

@@ -1,7 +1,8 @@
 # Whole passes over an array: predictions, and the loss with its gradient.
+# Uses support, kernels, layers, losses, chain and reparametrization.
 
 cdef enum:
-    MAX_LINKS = 8
+    MAX_REPARAMETRIZATIONS = 8
     SLAB_BLOCKS = 256  # a gradient sums this many blocks at most; slabs are summed in double
     PIECES_PER_THREAD = 16
 
@@ -60,7 +61,7 @@ cdef void sweep_task(void* raw, Team team) noexcept nogil:
         grain = min((<Chain>job.sweep.chain).rows, <idx>(TILE_VECTORS * LANES))
     while claim(team, Span(0, job.pieces), &piece):
         if job.sweep.backward:
-            (<Chain>job.sweep.chain).aim(space, (<Chain>job.sweep.chain).gradient(piece))
+            (<Chain>job.sweep.chain).set_gradient(space, (<Chain>job.sweep.chain).gradient(piece))
             if space.steps.threads > 1:
                 run_team(clear_task, job, space.steps.threads)
             else:
@@ -70,7 +71,7 @@ cdef void sweep_task(void* raw, Team team) noexcept nogil:
         if job.losses != NULL:
             job.losses[piece] = space.loss
     if job.sweep.backward:
-        wait_for(team)
+        barrier_wait(team)
         add_gradients(job, share(team, 0, job.parameter_count, CACHE_LINE))
 
 
@@ -93,14 +94,14 @@ cdef void add_gradients(const Summing* job, Span mine) noexcept nogil:
 cdef class Network:
     """Layers in a row, that read X as (X - offset) * scale if those are given.
 
-    The flat vector has the layers' parameters in order, then those that only links have.
-    It is at least `least_size` long.
+    The flat vector has the layers' parameters in order, then those that only
+    reparametrisations have. It is at least `least_size` long.
     """
 
-    cdef tuple layers, links
-    cdef void* link_pointers[MAX_LINKS]
-    cdef idx link_count
-    cdef bint anchored  # its last link waits for the others by itself
+    cdef tuple layers, reparametrizations
+    cdef void* reparametrization_at[MAX_REPARAMETRIZATIONS]
+    cdef idx reparametrization_count
+    cdef bint anchored  # the last reparametrisation is AnchoredCenters, which has its own barrier
     cdef cnp.ndarray offset, scale
     cdef readonly idx inputs, outputs, parameter_count
     cdef idx sections
@@ -111,9 +112,11 @@ cdef class Network:
         tuple links not None=(), idx least_size=0,
     ):
         cdef Layer layer
-        cdef Reparametrization link
-        require(len(layers) > 0 and len(links) <= MAX_LINKS, "no layers, or too many links")
-        self.layers, self.links, self.offset, self.scale = layers, links, offset, scale
+        cdef Reparametrization reparametrization
+        require(len(layers) > 0, "a network needs a layer")
+        require(len(links) <= MAX_REPARAMETRIZATIONS, "too many reparametrisations")
+        self.layers, self.offset, self.scale = layers, offset, scale
+        self.reparametrizations = links
         self.inputs = self.outputs = (<Layer?>layers[0]).inputs
         self.work = 4.0 * self.inputs + 8
         for layer in layers:
@@ -124,11 +127,11 @@ cdef class Network:
             self.sections = max(self.sections, layer.sections())
             self.work += layer.work
         self.parameter_count = max(self.parameter_count, least_size)
-        for link in links:
-            self.parameter_count = max(self.parameter_count, link.reach)
-            self.link_pointers[self.link_count] = <void*>link
-            self.link_count += 1
-            self.anchored = isinstance(link, AnchoredCenters)
+        for reparametrization in self.reparametrizations:
+            self.parameter_count = max(self.parameter_count, reparametrization.flat_stop)
+            self.reparametrization_at[self.reparametrization_count] = <void*>reparametrization
+            self.reparametrization_count += 1
+            self.anchored = isinstance(reparametrization, AnchoredCenters)
 
     cdef int start_sweep(self, Sweep* job, cnp.ndarray X, Targets targets) except -1:
         memset(job, 0, sizeof(Sweep))
@@ -154,16 +157,17 @@ cdef class Network:
         self, idx rows, int threads, bint training, real* gradient, idx gradient_count=1,
         bint by_units=False, int layer_threads=1,
     ):
-        cdef Plan plan = Plan(
-            training, rows, threads, by_units, layer_threads, self.parameter_count, gradient_count,
-            gradient,
+        cdef ThreadLayout layout = ThreadLayout(
+            training=training, rows=rows, threads=threads, by_units=by_units,
+            layer_threads=layer_threads, parameter_count=self.parameter_count,
+            gradient_count=gradient_count, gradient=gradient,
         )
         cdef Chain chain = Chain.__new__(Chain)
-        chain.build(self.layers, plan)
+        chain.build(self.layers, layout)
         return chain
 
     cdef idx pieces_for(self, idx vectors, int threads, bint training) noexcept:
-        """More than one a thread, as far as their gradients take little time and memory."""
+        """Several pieces a thread balance the load, but each needs a gradient of its own."""
         if threads == 1:
             return 1
         cdef idx each = vectors // (threads * BLOCK_VECTORS)
@@ -224,7 +228,7 @@ cdef class Network:
         self, cnp.ndarray X not None, Targets targets not None, cnp.ndarray gradient=None,
         cnp.ndarray input_gradient=None,
     ):
-        """The sum of the weighted losses. Fills the gradients that are given, before any link."""
+        """The sum of the weighted losses. Fills the given gradients, by the layers' parameters."""
         cdef Summing job
         cdef real* flat = NULL
         self.start_sweep(&job.sweep, X, targets)
@@ -235,25 +239,33 @@ cdef class Network:
             job.sweep.input_gradient = result_data(input_gradient, job.sweep.x.count, self.inputs)
         return self.sweep(&job, flat)
 
-    cdef void prepare_reparametrizations(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void prepare_reparametrizations(
+        self, const real* flat, Chain chain, Team team,
+    ) noexcept nogil:
         cdef idx i
-        for i in range(self.link_count):
-            (<Reparametrization>self.link_pointers[i]).prepare(flat, chain, team)
+        for i in range(self.reparametrization_count):
+            (<Reparametrization>self.reparametrization_at[i]).prepare(flat, chain, team)
 
-    cdef void backprop_reparametrizations(self, const real* flat, Chain chain, Team team) noexcept nogil:
+    cdef void backprop_reparametrizations(
+        self, const real* flat, Chain chain, Team team,
+    ) noexcept nogil:
         cdef idx i
-        for i in range(self.link_count - 1, -1, -1):
-            (<Reparametrization>self.link_pointers[i]).backprop(flat, chain, team)
+        for i in range(self.reparametrization_count - 1, -1, -1):
+            (<Reparametrization>self.reparametrization_at[i]).backprop(flat, chain, team)
 
     def prepare(self, cnp.ndarray flat not None):
         """Bring the layers' parameters up to date with the flat vector."""
         cdef const real* values = result_data(flat, self.parameter_count, 1)
-        if self.links:
-            self.prepare_reparametrizations(values, self.chain(INT_MAX, 1, False, NULL), ALONE)
+        if self.reparametrizations:
+            self.prepare_reparametrizations(
+                values, self.chain(INT_MAX, 1, False, NULL), SINGLE_THREAD
+            )
 
     def backprop(self, cnp.ndarray flat not None, cnp.ndarray gradient not None):
         """Turn the gradient from `evaluate` into the gradient by the flat vector."""
         cdef const real* values = result_data(flat, self.parameter_count, 1)
         cdef real* by_flat = result_data(gradient, self.parameter_count, 1)
-        if self.links:
-            self.backprop_reparametrizations(values, self.chain(INT_MAX, 1, True, by_flat), ALONE)
+        if self.reparametrizations:
+            self.backprop_reparametrizations(
+                values, self.chain(INT_MAX, 1, True, by_flat), SINGLE_THREAD
+            )

@@ -1,29 +1,30 @@
 # out[i, lane] = sum over p of term(a[i, p], b[p, lane]): every product and every distance.
 # The order of the sum depends on the depth alone, so an entry has the same bits on every path.
+# Uses no other file.
 
 cdef enum Term:
     PRODUCT  # a * b
     DISTANCE  # (b - a)**2
-    DISTANCE_TIMES_A  # beta * (b - a)**2, with `third` for beta, laid out like a
-    DISTANCE_TIMES_B  # the same, laid out like b
+    DISTANCE_TIMES_A  # beta * (b - a)**2, with beta laid out like a
+    DISTANCE_TIMES_B  # the same, with beta laid out like b
 
 cdef enum:
     TILE_ROWS = 6
     TILE_VECTORS = REGISTERS // 8
     WIDEST_TILE = 8  # vectors, of one row
     PATCH_ROWS = 48
-    LEAF_DEPTH = 512  # longer sums are halved until they are this short, so they don't drift
+    LEAF_DEPTH = 512  # longer sums use pairwise summation, which limits their rounding error
 
 
 cdef struct Contraction:
     Term term
     idx depth
-    const real* a
+    const real* a  # a[i, p] is at i * a_row + p * a_step
     idx a_row
     idx a_step
-    const real* b
+    const real* b  # b[p, lane] is at p * b_step + lane
     idx b_step
-    const real* third
+    const real* beta
 
 
 cdef struct Patch:
@@ -62,8 +63,8 @@ cdef inline void tile(
                     total[i * vectors + v] += gap * gap
                 else:
                     scale = (
-                        splat(job.third[at]) if term == DISTANCE_TIMES_A
-                        else load(job.third + p * job.b_step + v * LANES)
+                        splat(job.beta[at]) if term == DISTANCE_TIMES_A
+                        else load(job.beta + p * job.b_step + v * LANES)
                     )
                     total[i * vectors + v] += (scale * gap) * gap
     if out.add:
@@ -96,14 +97,15 @@ cdef inline void tile_column(Contraction job, Patch out, Term term, int vectors)
 
 
 cdef inline void skip(Contraction* job, idx rows, idx depth, idx vectors) noexcept nogil:
+    """Advance the operands by some rows of a, terms of the sum, and vectors of b."""
     cdef idx in_a = rows * job.a_row + depth * job.a_step
     cdef idx in_b = depth * job.b_step + vectors * LANES
     job.a += in_a
     job.b += in_b
     if job.term == DISTANCE_TIMES_A:
-        job.third += in_a
+        job.beta += in_a
     elif job.term == DISTANCE_TIMES_B:
-        job.third += in_b
+        job.beta += in_b
 
 
 cdef inline void tile_patch(Contraction job, Patch out, Term term) noexcept nogil:

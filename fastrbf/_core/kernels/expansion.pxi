@@ -1,10 +1,12 @@
 # Distances in many features, as |x - o|**2 + |c - o|**2 - 2 (x - o).(c - o) about an origin o
-# among the centres. That takes one operation a feature, where a difference takes two. It cancels
-# for a pair that is much nearer to each other than to o, and such a pair is measured directly.
+# among the centres. That takes one operation a feature, where a difference takes two. The terms
+# cancel for two points that are much nearer to each other than to o, so such a pair is measured
+# again by differences.
+# Uses support and contract.
 
 cdef enum:
-    LEAST_EXPANDED_UNITS = 128  # fewer don't repay the moving of x
-    MOST_EXPANDED_FEATURES = 4096
+    MIN_EXPANDED_UNITS = 128  # with fewer, subtracting the origin from x costs more than it saves
+    MAX_EXPANDED_FEATURES = 4096
     PRODUCT_DEPTH = 128  # products are summed in runs of this many
     ORIGIN_SAMPLE = 16  # a power of two, so that whole numbers keep exact distances
 
@@ -12,7 +14,7 @@ cdef enum:
 cdef struct Origin:
     const real* at  # NULL if the distances are not to be expanded
     idx features
-    real doubt  # an expanded distance is trusted above this share of the two norms' sum
+    real cancellation_threshold  # a distance below this share of the norms' sum is measured again
 
 
 cdef struct Points:
@@ -24,7 +26,7 @@ cdef struct Points:
 
 
 cdef inline Points points_in(const Rows* rows, Span span, real* converted) noexcept nogil:
-    """Where they lie if that will do, and else in `converted`, which `take_points` fills."""
+    """Point at the caller's rows if they need no conversion, and else at `converted`."""
     cdef Points points = Points(
         converted, row_room(rows.columns), span.stop - span.start, NULL, NULL
     )
@@ -35,6 +37,7 @@ cdef inline Points points_in(const Rows* rows, Span span, real* converted) noexc
 
 
 cdef Points take_points(const Rows* rows, Span span, real* converted) noexcept nogil:
+    """Like `points_in`, but also fills `converted` if it is needed."""
     if not lies_by_rows(rows):
         read_by_rows(converted, rows, span.start, span.stop - span.start)
     return points_in(rows, span, converted)
@@ -84,8 +87,12 @@ cdef void move_into_block(real* block, idx pitch, Points points, Origin origin) 
     clear_spare_lanes(points.norms, 0, 1, points.count)
 
 
-cdef real doubt_for(idx d) noexcept:
-    """The most roundings that a product and a norm can meet, against the promised accuracy."""
+cdef real cancellation_threshold_for(idx d) noexcept:
+    """The share of |x - o|**2 + |c - o|**2 above which an expanded distance is accurate enough.
+
+    Its error is at most (roundings) * (unit roundoff) * (that sum), and must stay below the
+    promised relative error: 1e-4 in float32 and 1e-12 in float64.
+    """
     cdef idx in_product = PRODUCT_DEPTH + d // PRODUCT_DEPTH, in_norm = d // (4 * LANES)
     cdef idx elsewhere = 32  # in moving the points, and in the last sums
     cdef double rounding = 2.0 ** -24 / 1e-4 if sizeof(real) == 4 else 2.0 ** -53 / 1e-12
@@ -99,15 +106,15 @@ cdef Scratch choose_origin(Origin* origin, Rows centers):
     Returns the memory that holds it.
     """
     cdef real norms[ORIGIN_SAMPLE]
-    cdef idx f, i, j, doubtful = 0, d = centers.columns
+    cdef idx f, i, j, cancelled = 0, d = centers.columns
     # Some CPUs with AVX-512 subtract for free, and there the fixed costs must be small.
     cdef idx least = 256 if sizeof(vec) == 64 else 64
     origin.at = NULL
-    if centers.count < LEAST_EXPANDED_UNITS or not least <= d <= MOST_EXPANDED_FEATURES:
+    if centers.count < MIN_EXPANDED_UNITS or not least <= d <= MAX_EXPANDED_FEATURES:
         return None
     cdef Scratch memory = allocate(1, d + ORIGIN_SAMPLE * row_room(d))
     cdef real* at = memory.data
-    cdef real doubt = doubt_for(d)
+    cdef real threshold = cancellation_threshold_for(d)
     centers.row_stride *= (centers.count - 1) // (ORIGIN_SAMPLE - 1)
     cdef Points sample = take_points(&centers, Span(0, ORIGIN_SAMPLE), at + d)
     memcpy(at, sample.given, d * sizeof(real))
@@ -118,18 +125,18 @@ cdef Scratch choose_origin(Origin* origin, Rows centers):
         norms[i] = direct_distance(sample.given + i * sample.pitch, at, d)
     for i in range(ORIGIN_SAMPLE):
         j = (i + 1 + i % 7) % ORIGIN_SAMPLE  # uneven gaps, in case the centres are in some order
-        doubtful += not doubt * (norms[i] + norms[j]) < direct_distance(
+        cancelled += not threshold * (norms[i] + norms[j]) < direct_distance(
             sample.given + i * sample.pitch, sample.given + j * sample.pitch, d
         )
-    if doubtful > 1:
+    if cancelled > 1:
         return None
-    origin[0] = Origin(at, d, doubt)
+    origin[0] = Origin(at, d, threshold)
     return memory
 
 
-cdef inline int doubtful_lanes(vec distances, vec norms, Origin origin) noexcept nogil:
-    """A bit for each. NaN, infinity and whatever is near underflow are doubtful too."""
-    cdef vec least = norms * splat(origin.doubt) + splat(1e10 / REAL_MAX)
+cdef inline int cancelled_lanes(vec distances, vec norms, Origin origin) noexcept nogil:
+    """A bit for each lane to measure again; also those with NaN, infinity or near underflow."""
+    cdef vec least = norms * splat(origin.cancellation_threshold) + splat(1e10 / REAL_MAX)
     return ~lanes_above(distances, least) & ((1 << LANES) - 1)
 
 
@@ -137,11 +144,12 @@ cdef void expand(Patch out, Points rows, Points lanes, Origin origin) noexcept n
     """out[i, lane] = |rows[i] - lanes[lane]|**2, where `lanes.moved` is a block of out's pitch."""
     cdef idx i, first, lane, d = origin.features
     cdef Contraction products = Contraction(
-        PRODUCT, 0, rows.moved, row_room(d), 1, lanes.moved, out.pitch, NULL
+        term=PRODUCT, depth=0, a=rows.moved, a_row=row_room(d), a_step=1, b=lanes.moved,
+        b_step=out.pitch, beta=NULL,
     )
     cdef real* line
     cdef vec norms, distances
-    cdef int doubtful
+    cdef int cancelled
     for first from 0 <= first < d by PRODUCT_DEPTH:
         products.depth, out.add = min(d - first, <idx>PRODUCT_DEPTH), first > 0
         contract(products, out)
@@ -152,10 +160,10 @@ cdef void expand(Patch out, Points rows, Points lanes, Origin origin) noexcept n
             norms = splat(rows.norms[i]) + load(lanes.norms + first)
             distances = norms - splat(2) * load(line + first)
             store(line + first, distances)
-            doubtful = doubtful_lanes(distances, norms, origin)
-            if doubtful:
+            cancelled = cancelled_lanes(distances, norms, origin)
+            if cancelled:
                 for lane in range(first, min(first + LANES, lanes.count)):
-                    if doubtful >> (lane - first) & 1:
+                    if cancelled >> (lane - first) & 1:
                         line[lane] = direct_distance(
                             rows.given + i * rows.pitch, lanes.given + lane * lanes.pitch, d
                         )

@@ -1,10 +1,11 @@
 # Functions of each entry alone.
+# Uses support and contract.
 
 cdef enum Finish:
     KEEP
     ROOT
-    DECAY  # exp(-beta[0] * q)
-    DECAY_BY_COLUMN  # exp(-beta[column] * q)
+    GAUSSIAN  # exp(-beta[0] * q)
+    GAUSSIAN_BY_COLUMN  # exp(-beta[column] * q)
 
 cdef enum:
     EXP_WORK = 16
@@ -25,7 +26,7 @@ cdef inline void finish_vector(
     Entries job, idx column, vec factor, int lanes, Finish finish,
 ) noexcept nogil:
     cdef vec value = load_first(job.q + column, lanes)
-    if finish == DECAY_BY_COLUMN:
+    if finish == GAUSSIAN_BY_COLUMN:
         factor = load_first(job.beta + column, lanes)
     if finish != KEEP:
         value = vsqrt(value) if finish == ROOT else vexp(-factor * value)
@@ -33,7 +34,7 @@ cdef inline void finish_vector(
 
 
 cdef inline void finish_as(Entries job, Finish finish) noexcept nogil:
-    cdef vec factor = splat(job.beta[0] if finish == DECAY else 0)
+    cdef vec factor = splat(job.beta[0] if finish == GAUSSIAN else 0)
     cdef idx _row, column, whole = job.columns - job.columns % LANES
     for _row in range(job.rows):
         for column from 0 <= column < whole by LANES:
@@ -49,13 +50,13 @@ cdef void finish_entries(Entries job, Finish finish) noexcept nogil:
         finish_as(job, KEEP)
     elif finish == ROOT:
         finish_as(job, ROOT)
-    elif finish == DECAY:
-        finish_as(job, DECAY)
+    elif finish == GAUSSIAN:
+        finish_as(job, GAUSSIAN)
     else:
-        finish_as(job, DECAY_BY_COLUMN)
+        finish_as(job, GAUSSIAN_BY_COLUMN)
 
 
-cdef void decay_rows(Patch out, const real* q, const real* beta) noexcept nogil:
+cdef void gaussian_rows(Patch out, const real* q, const real* beta) noexcept nogil:
     """out[i] = exp(-beta[i] * q[i]) for the rows of a block; beta is 1 if NULL."""
     cdef idx i, at
     cdef vec factor
@@ -65,14 +66,22 @@ cdef void decay_rows(Patch out, const real* q, const real* beta) noexcept nogil:
             store(out.data + at, vexp(factor * load(q + at)))
 
 
-cdef struct Gaussian:
+cdef void exponentiate_run(real* values, idx count) noexcept nogil:
+    cdef idx at
+    cdef int lanes
+    for at from 0 <= at < count by LANES:
+        lanes = min(count - at, <idx>LANES)
+        store_first(values + at, vexp(load_first(values + at, lanes)), lanes)
+
+
+cdef struct GaussianJob:
     Entries entries  # of the whole array
     idx piece_rows
     Span slab
 
 
 cdef void gaussian_task(void* raw, Team team) noexcept nogil:
-    cdef const Gaussian* job = <Gaussian*>raw
+    cdef const GaussianJob* job = <GaussianJob*>raw
     cdef bint shared = job.entries.columns == 1
     cdef Entries part
     cdef Span rows
@@ -84,7 +93,7 @@ cdef void gaussian_task(void* raw, Team team) noexcept nogil:
         part.rows = rows.stop - rows.start
         if shared:
             part.rows, part.columns = 1, part.rows
-        finish_entries(part, DECAY if shared else DECAY_BY_COLUMN)
+        finish_entries(part, GAUSSIAN if shared else GAUSSIAN_BY_COLUMN)
 
 
 def gaussian(cnp.ndarray q not None, cnp.ndarray beta not None, cnp.ndarray out):
@@ -97,8 +106,11 @@ def gaussian(cnp.ndarray q not None, cnp.ndarray beta not None, cnp.ndarray out)
         return out
     require(columns > 0 and size % columns == 0, "beta doesn't fit q")
     cdef idx rows = size // columns
-    cdef Gaussian job = Gaussian(
-        Entries(result, real_data(q), real_data(beta), rows, columns, columns, columns),
+    cdef GaussianJob job = GaussianJob(
+        Entries(
+            out=result, q=real_data(q), beta=real_data(beta), rows=rows, columns=columns,
+            out_pitch=columns, q_pitch=columns,
+        ),
         ceil_div(PIECE_ENTRIES, columns), Span(0, 0),
     )
     cdef double work = 2.0 * EXP_WORK * columns / LANES

@@ -1,7 +1,9 @@
-# The expansion of expansion.pxi, between a layer's units and a block of rows.
+# Expanded distances (see expansion.pxi) between a layer's units and a block of rows, and the
+# centres' gradient in the same form.
+# Uses support, kernels and layers.
 
 cdef enum:
-    ROWS_WORTH_A_TABLE = 256
+    MIN_ROWS_TO_CACHE_CENTERS = 256
 
 
 cdef inline void add_multiple(
@@ -15,8 +17,10 @@ cdef inline void add_multiple(
 
 @cython.final
 cdef class ExpandedUnits:
-    """Its scratch rows are: x's norms; x by rows; x moved, by rows and as a
-    block; for each thread, a patch of moved centres and their norms.
+    """Fixed centres, and the origin about which distances from them are expanded.
+
+    "Moved" means less the origin. The scratch rows are: x's norms; x by rows; x moved, by rows and
+    as a block; and for each thread, a patch of moved centres and their norms.
     """
 
     cdef Scratch origin_memory, table_memory
@@ -38,7 +42,7 @@ cdef class ExpandedUnits:
     cdef int expect(self, idx rows) except -1:
         """For many rows, move the centres once and not for each block. The bits are the same."""
         cdef idx room = row_room(self.origin.features)
-        if rows >= ROWS_WORTH_A_TABLE and self.table_memory is None:
+        if rows >= MIN_ROWS_TO_CACHE_CENTERS and self.table_memory is None:
             self.table_memory = allocate(1, self.centers.count * (room + 1))
             self.centers.moved = self.table_memory.data
             self.centers.norms = self.centers.moved + self.centers.count * room
@@ -77,12 +81,12 @@ cdef class ExpandedUnits:
     cdef void measure(self, Step step, Patch q, idx first, int member) noexcept nogil:
         expand(q, self.units(step, first, q.rows, member), self.x(step, True), self.origin)
 
-    cdef void pull(
+    cdef void add_center_grad(
         self, Step step, RowSums sums, real* g, const real* q, idx first_unit, int member,
     ) noexcept nogil:
-        """The sum of g (x - c) is that of g (x - o), less (c - o) times that of g.
+        """CENTER_GRAD as a matrix product: sum(g (x - c)) = sum(g (x - o)) - (c - o) sum(g).
 
-        Doubtful pairs are added directly, and their g is set to 0, as it is in spare lanes.
+        Pairs for which that would cancel are added directly, and their g is then set to 0.
         """
         cdef Points x = self.x(step, False)
         cdef Points units = self.units(step, first_unit, sums.units, member)
@@ -90,21 +94,21 @@ cdef class ExpandedUnits:
         cdef const real* center
         cdef real* by_center
         cdef vec total
-        cdef int doubtful
+        cdef int cancelled
         for j in range(units.count):
-            center, by_center = units.given + j * d, sums.first + j * d
+            center, by_center = units.given + j * d, sums.grad + j * d
             total = splat(0)
             for first from 0 <= first < x.count by LANES:
-                doubtful = doubtful_lanes(
+                cancelled = cancelled_lanes(
                     load(q + j * step.pitch + first),
                     splat(units.norms[j]) + load(x.norms + first), self.origin,
                 )
-                for lane in range(first, first + LANES if doubtful else first):
-                    if doubtful >> (lane - first) & 1:
+                for lane in range(first, first + LANES if cancelled else first):
+                    if cancelled >> (lane - first) & 1:
                         add_multiple(by_center, g[lane], x.given + lane * x.pitch, center, d)
                         g[lane] = 0
                 total += load(g + first)
             add_multiple(by_center, -lane_sum(total), center, self.origin.at, d)
             g += step.pitch
-        sums.moment, sums.x, sums.x_by_rows = OUTER, self.x(step, True).moved, x.moved
+        sums.kind, sums.x, sums.x_by_rows = OUTER_PRODUCT, self.x(step, True).moved, x.moved
         sum_rows(&sums)

@@ -1,8 +1,9 @@
 # Gaussian units and their linear output, fused: a chunk of units stays in the first-level cache.
+# Uses support, kernels, layers and expanded_units.
 
 cdef enum:
     CHUNK = PATCH_ROWS
-    SECTION = 32 * CHUNK  # sums over units go section by section, however many threads there are
+    SECTION = 32 * CHUNK  # units are summed in sections, in one order for any number of threads
 
 
 cdef struct Chunk:
@@ -85,8 +86,11 @@ cdef class Radial(Layer):
             step.partners, section * SECTION, min((section + 1) * SECTION, self.units), LANES
         )
 
-    cdef inline bint keeps(self, const Step* step) noexcept nogil:
-        """Whether q and h are small or no larger than the centres; else they are made again."""
+    cdef inline bint stores_activations(self, const Step* step) noexcept nogil:
+        """Whether to store q and h for the backward step, rather than compute them again.
+
+        They are stored if they fit the buffer, or take no more memory than the centres do.
+        """
         return 2 * self.units * step.pitch <= step.room or 2 * step.pitch < self.inputs
 
     cdef inline idx rows_of_sums(self, const Step* step) noexcept nogil:
@@ -98,7 +102,7 @@ cdef class Radial(Layer):
         return self.rows_of_sums(step) + room_by_rows(self.outputs) + room_by_rows(self.inputs)
 
     cdef inline idx own_rows(self, const Step* step) noexcept nogil:
-        cdef idx kept = 2 * self.units if step.gradient != NULL and self.keeps(step) else 0
+        cdef idx kept = 2 * self.units * (step.gradient != NULL and self.stores_activations(step))
         return self.rows_before_chunks(step) + 3 * CHUNK * step.threads + kept
 
     cdef idx scratch_rows(self, const Step* step) noexcept nogil:
@@ -121,12 +125,12 @@ cdef class Radial(Layer):
         cdef Chunk chunk = Chunk(first, min(stop - first, <idx>CHUNK), own, own, own)
         if step.gradient != NULL:
             chunk.q = own + CHUNK * step.pitch
-            if self.keeps(step):
+            if self.stores_activations(step):
                 chunk.q = chunks + (3 * CHUNK * step.threads + 2 * first) * step.pitch
             chunk.h = chunk.q + chunk.units * step.pitch
         return chunk
 
-    cdef inline void fetch_next(self, const Step* step, const real* table) noexcept nogil:
+    cdef inline void prefetch_next_chunk(self, const Step* step, const real* table) noexcept nogil:
         """With few rows, a pass over many units would mostly wait for their parameters."""
         if step.vectors == 1 and self.units > SECTION and self.inputs <= 64:
             prefetch_bytes(table + CHUNK * self.inputs, CHUNK * self.inputs * sizeof(real))
@@ -134,35 +138,37 @@ cdef class Radial(Layer):
     cdef void measure(self, const Step* step, Chunk chunk, int member) noexcept nogil:
         cdef idx at = chunk.first * self.inputs
         cdef Patch out = Patch(chunk.q, step.pitch, chunk.units, step.vectors, False)
-        self.fetch_next(step, self.centers + at)
+        self.prefetch_next_chunk(step, self.centers + at)
         if self.expanded is not None:
             self.expanded.measure(self.for_expansion(step), out, chunk.first, member)
             return
         contract(
             Contraction(
-                DISTANCE_TIMES_A if self.per_feature else DISTANCE, self.inputs,
-                self.centers + at, self.inputs, 1, step.x, step.pitch,
-                self.beta + chunk.first * self.beta_columns,
+                term=DISTANCE_TIMES_A if self.per_feature else DISTANCE, depth=self.inputs,
+                a=self.centers + at, a_row=self.inputs, a_step=1, b=step.x, b_step=step.pitch,
+                beta=self.beta + chunk.first * self.beta_columns,
             ),
             out,
         )
 
-    cdef void activate(self, const Step* step, Chunk chunk, real* sums, bint tally) noexcept nogil:
-        """With `tally`, a normalised layer also brings its running sums up to date."""
+    cdef void activate(
+        self, const Step* step, Chunk chunk, real* sums, bint accumulate,
+    ) noexcept nogil:
+        """With `accumulate`, a normalised layer also brings its running sums up to date."""
         cdef idx lane
         if self.normalize:
             for lane from 0 <= lane < step.vectors * LANES by LANES:
-                self.activate_relative(chunk, lane, step.pitch, sums + lane, tally)
+                self.activate_relative(chunk, lane, step.pitch, sums + lane, accumulate)
         elif step.rows == 1:
             self.activate_one_row(chunk, step.pitch)
         else:
-            decay_rows(
+            gaussian_rows(
                 Patch(chunk.h, step.pitch, chunk.units, step.vectors, False), chunk.q,
                 <const real*>NULL if self.per_feature else self.beta + chunk.first,
             )
 
     cdef inline void activate_one_row(self, Chunk chunk, idx pitch) noexcept nogil:
-        """It would fill one lane, so the exponentials are taken across the units."""
+        """One row would fill one lane, so here the lanes run across the units."""
         cdef real line[CHUNK]
         cdef real one = 1
         cdef const real* beta = <const real*>&one if self.per_feature else self.beta + chunk.first
@@ -171,13 +177,13 @@ cdef class Radial(Layer):
             line[j] = chunk.q[j * pitch]
         finish_entries(
             Entries(&line[0], &line[0], beta, 1, chunk.units, 0, 0),
-            DECAY if self.per_feature else DECAY_BY_COLUMN,
+            GAUSSIAN if self.per_feature else GAUSSIAN_BY_COLUMN,
         )
         for j in range(chunk.units):
             store(chunk.h + j * pitch, splat(line[j]))
 
     cdef inline void activate_relative(
-        self, Chunk chunk, idx lane, idx pitch, real* sums, bint tally,
+        self, Chunk chunk, idx lane, idx pitch, real* sums, bint accumulate,
     ) noexcept nogil:
         cdef real* total = sums + self.outputs * pitch
         cdef real* h = chunk.h + lane
@@ -190,18 +196,18 @@ cdef class Radial(Layer):
             value = vmin(splat(REAL_MAX), value)  # finite, so that two can be subtracted
             store(h + j * pitch, value)
             least, other = other, vmin(least, value)  # two chains hide the latency
-        if tally:
+        if accumulate:
             self.lower_least(sums, pitch, vmin(least, other))
         least = load(total + pitch)
         for j in range(chunk.units):
             value = vexp(least - load(h + j * pitch))
             store(h + j * pitch, value)
             added += value
-        if tally:
+        if accumulate:
             store(total, load(total) + added)
 
     cdef inline void lower_least(self, real* sums, idx pitch, vec candidate) noexcept nogil:
-        """Restate one vector of the running sums for a new least exponent."""
+        """Online softmax: when the least exponent falls by t, scale the running sums by exp(-t)."""
         cdef real* least = sums + (self.outputs + 1) * pitch
         cdef vec lower = vmin(candidate, load(least)), ratio = vexp(lower - load(least))
         cdef idx o
@@ -235,8 +241,9 @@ cdef class Radial(Layer):
         cdef real* by_weights = by_beta + self.units * self.beta_columns
         cdef Chunk chunk
         cdef RowSums sums = RowSums(
-            STRETCH if self.per_feature else PULL, 0, d, step.rows, step.pitch, NULL, step.x,
-            job.x_by_rows, step.dx, NULL, NULL, NULL, NULL,
+            kind=CENTER_AND_WIDTH_GRAD if self.per_feature else CENTER_GRAD, units=0, features=d,
+            rows=step.rows, pitch=step.pitch, g=NULL, x=step.x, x_by_rows=job.x_by_rows,
+            centers=NULL, beta=NULL, dx=step.dx, grad=NULL, grad_beta=NULL,
         )
         if step.dx != NULL:
             if section > 0:
@@ -244,37 +251,39 @@ cdef class Radial(Layer):
             clear(sums.dx, d * step.pitch)
         for first from units.start <= first < units.stop by CHUNK:
             chunk = self.chunk_at(step, first, units.stop, member)
-            self.fetch_next(step, step.gradient + first * d)
-            if not self.keeps(step):
+            self.prefetch_next_chunk(step, step.gradient + first * d)
+            if not self.stores_activations(step):
                 self.measure(step, chunk, member)
-            if not self.keeps(step) or self.normalize:
+            if not self.stores_activations(step) or self.normalize:
                 self.activate(step, chunk, step.scratch, False)
             multiply_back(
                 chunk.g, by_weights + first * k, self.weights + first * k, chunk.units, k,
                 chunk.h, job.dy_by_rows, step,
             )
-            self.through_exponential(step, chunk, by_beta)
+            self.backprop_activation(step, chunk, by_beta)
             sums.units, sums.g = chunk.units, chunk.g
-            sums.centers, sums.first = self.centers + first * d, step.gradient + first * d
+            sums.centers, sums.grad = self.centers + first * d, step.gradient + first * d
             if self.per_feature:
-                sums.beta, sums.second = self.beta + first * d, by_beta + first * d
+                sums.beta, sums.grad_beta = self.beta + first * d, by_beta + first * d
             if self.expanded is not None and step.dx == NULL:
-                self.expanded.pull(self.for_expansion(step), sums, chunk.g, chunk.q, first, member)
+                self.expanded.add_center_grad(
+                    self.for_expansion(step), sums, chunk.g, chunk.q, first, member
+                )
             else:
                 sum_rows(&sums)
 
-    cdef void through_exponential(
+    cdef void backprop_activation(
         self, const Step* step, Chunk chunk, real* by_beta,
     ) noexcept nogil:
         """Turn chunk.g from the gradient by h into -2 times the gradient by q."""
         cdef vec partials[CHUNK]
-        cdef const real* mean_pull = step.scratch + self.outputs * step.pitch
+        cdef const real* shared_grad = step.scratch + self.outputs * step.pitch
         cdef idx j, lane, at, pitch = step.pitch, lanes = step.vectors * LANES
         cdef vec factor, g, total
         for j in range(chunk.units if self.normalize else 0):
             for lane from 0 <= lane < lanes by LANES:
                 at = j * pitch + lane
-                store(chunk.g + at, load(chunk.g + at) - load(mean_pull + lane))
+                store(chunk.g + at, load(chunk.g + at) - load(shared_grad + lane))
         if self.per_feature:
             for j in range(chunk.units):
                 for at from j * pitch <= at < j * pitch + lanes by LANES:
@@ -333,7 +342,7 @@ cdef class Radial(Layer):
         if self.expanded is not None:
             self.expanded.move_x(self.for_expansion(step))
         self.run_sections(step, False)
-        wait_for(step.partners)
+        barrier_wait(step.partners)
         for o in range(self.outputs):
             for lane from 0 <= lane < step.vectors * LANES by LANES:
                 y = load(sums + o * step.pitch + lane)
@@ -346,23 +355,23 @@ cdef class Radial(Layer):
     cdef void backward(self, const Step* step) noexcept nogil:
         cdef real* total = step.scratch + self.outputs * step.pitch
         cdef idx o, lane, at
-        cdef vec inverse, pull
+        cdef vec inverse, shared_grad
         if step.partners.member == 0:
             add_row_totals(
                 step.gradient + self.parameter_count - self.outputs, step.dy, self.outputs,
                 step.pitch, step.vectors,
             )
         if self.normalize:
-            # y = sums / total, so by h[j] it is dy . (weights[j] - y) / total. The part that all
-            # units share takes the place of the total.
+            # y = sums / total, so the gradient by h[j] is dy . (weights[j] - y) / total. Its second
+            # term is the same for all units, and is stored over `total`.
             for lane from 0 <= lane < step.vectors * LANES by LANES:
                 inverse = splat(1) / load(total + lane)
-                pull = splat(0)
+                shared_grad = splat(0)
                 for o in range(self.outputs):
                     at = o * step.pitch + lane
                     store(step.dy + at, load(step.dy + at) * inverse)
-                    pull += load(step.dy + at) * load(step.scratch + at)
-                store(total + lane, pull * inverse)
+                    shared_grad += load(step.dy + at) * load(step.scratch + at)
+                store(total + lane, shared_grad * inverse)
         self.run_sections(step, True)
 
 

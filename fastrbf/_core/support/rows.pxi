@@ -1,4 +1,5 @@
-# Reads the caller's arrays, as they are, into blocks.
+# Reads the caller's arrays, in any dtype and layout, into blocks.
+# Uses memory and blocks.
 
 cdef enum:
     PREFETCH_ROWS = 64
@@ -65,7 +66,7 @@ cdef const double* per_column(cnp.ndarray values, const Rows* rows) except NULL:
 
 
 cdef int describe_weights(Rows* rows, cnp.ndarray weights, idx count) except -1:
-    """Their data are NULL if all are 1."""
+    """Point `rows` at `count` sample weights. None, meaning all 1, leaves `rows.data` NULL."""
     rows.data = NULL
     if weights is not None:
         describe(rows, weights)
@@ -75,8 +76,8 @@ cdef int describe_weights(Rows* rows, cnp.ndarray weights, idx count) except -1:
 
 cdef inline Rows real_rows(const real* data, idx count, idx columns) noexcept nogil:
     return Rows(
-        <const char*>data, count, columns, columns * sizeof(real), sizeof(real), REAL_KIND,
-        NULL, NULL, NULL,
+        data=<const char*>data, count=count, columns=columns, row_stride=columns * sizeof(real),
+        column_stride=sizeof(real), kind=REAL_KIND, order=NULL, offset=NULL, scale=NULL,
     )
 
 
@@ -188,10 +189,11 @@ cdef void read_block(real* block, idx pitch, const Rows* rows, idx start, idx co
 
 
 cdef void read_by_rows(real* out, const Rows* rows, idx start, idx count) noexcept nogil:
-    """Leaves the rows `row_room` apart; that is a block of the transposed array."""
+    """out[i * row_room + f] = rows[start + i, f], by reading a block of the transposed array."""
     cdef Rows transposed = Rows(
-        rows.data + start * rows.row_stride, rows.columns, count, rows.column_stride,
-        rows.row_stride, rows.kind, NULL, NULL, NULL,
+        data=rows.data + start * rows.row_stride, count=rows.columns, columns=count,
+        row_stride=rows.column_stride, column_stride=rows.row_stride, kind=rows.kind, order=NULL,
+        offset=NULL, scale=NULL,
     )
     read_block(out, row_room(rows.columns), &transposed, 0, rows.columns)
 
@@ -199,7 +201,7 @@ cdef void read_by_rows(real* out, const Rows* rows, idx start, idx count) noexce
 cdef void read_weights(
     real* weights, Rows rows, double scale, idx first, idx count,
 ) noexcept nogil:
-    """Spare lanes get none."""
+    """weights[i] = scale * rows[first + i], and 0 in the last vector's spare lanes."""
     cdef double zero = 0
     cdef idx i
     if rows.data == NULL:

@@ -1,4 +1,5 @@
 # The kernels whose result is a whole (n, m) matrix.
+# Uses support, contract, expansion and elementwise.
 
 # Distances are symmetric, so either argument can be the one that is packed into panels and lies
 # across the lanes, while the other streams past. It is the centres, unless they are very few.
@@ -28,7 +29,7 @@ cdef inline void finish_patch(
     cdef idx m = job.packed.count
     cdef real one = 1
     cdef real* out = job.out + streamed.start * m + packed.start
-    if job.finish != DECAY_BY_COLUMN:
+    if job.finish != GAUSSIAN_BY_COLUMN:
         beta = &one
     finish_entries(
         Entries(out, patch.data, beta, patch.rows, packed.stop - packed.start, m, patch.pitch),
@@ -50,7 +51,7 @@ cdef void pairwise_patch(
     if rest.vectors:
         skip(&sums, 0, 0, direct)
         contract(sums, rest)
-        finish_patch(job, rest, sums.third, streamed, packed)
+        finish_patch(job, rest, sums.beta, streamed, packed)
 
 
 cdef void flipped_patch(
@@ -60,8 +61,8 @@ cdef void flipped_patch(
     cdef idx m = job.streamed.count, pitch = sums.b_step
     cdef Patch block = Patch(patch, pitch, units, ceil_div(count, LANES), False)
     contract(sums, block)
-    if job.finish == DECAY:
-        decay_rows(block, patch, sums.third if job.term == DISTANCE else NULL)
+    if job.finish == GAUSSIAN:
+        gaussian_rows(block, patch, sums.beta if job.term == DISTANCE else NULL)
     elif job.finish == ROOT:
         finish_entries(Entries(patch, patch, NULL, units, count, pitch, pitch), ROOT)
     write_block(job.out + packed.start * m + streamed.start, m, patch, pitch, units, count)
@@ -133,7 +134,9 @@ cdef void stream_past(const Pairwise* job, real* panels, Span rows, Span packed)
     cdef idx first, d = job.packed.columns, pitch = job.pitch
     cdef real* patch = patch_after(job, panels)
     cdef real* stream = stream_after(job, panels)
-    cdef Contraction sums = Contraction(job.term, d, stream, 1, 0, panels, pitch, NULL)
+    cdef Contraction sums = Contraction(
+        term=job.term, depth=d, a=stream, a_row=1, a_step=0, b=panels, b_step=pitch, beta=NULL
+    )
     cdef Span columns
     if job.stream_size == 0:
         sums.a = <const real*>(job.streamed.data + rows.start * job.streamed.row_stride)
@@ -142,16 +145,16 @@ cdef void stream_past(const Pairwise* job, real* panels, Span rows, Span packed)
         sums.a_step = round_up(rows.stop - rows.start, LANES)
         read_block(stream, sums.a_step, &job.streamed, rows.start, rows.stop - rows.start)
         if job.beta.columns and job.flipped:
-            sums.third = stream + d * sums.a_step
+            sums.beta = stream + d * sums.a_step
             read_block(
-                <real*>sums.third, sums.a_step, &job.beta, rows.start, rows.stop - rows.start
+                <real*>sums.beta, sums.a_step, &job.beta, rows.start, rows.stop - rows.start
             )
     for first from packed.start <= first < packed.stop by job.panel_rows:
         columns = Span(first, min(first + job.panel_rows, packed.stop))
         if job.flipped:
             flipped_patch(job, sums, patch, rows, columns)
         else:
-            sums.third = sums.b + d * pitch
+            sums.beta = sums.b + d * pitch
             pairwise_patch(job, sums, patch, rows, columns)
         sums.b += job.panel_size
 
@@ -194,7 +197,7 @@ cdef idx plan_scratch(Pairwise* job, idx room) noexcept:
     job.panel_size = depth * job.pitch
     job.patch_rows = min(12 if vectors > 8 else PATCH_ROWS, job.streamed.count)
     job.panels = 1
-    if job.streamed.count >= 256:  # else they are soon read again, and a panel stays in cache
+    if job.streamed.count >= 256:  # with fewer rows, one panel at a time stays in cache
         job.panels = clamp(
             room // (job.panel_size + 1), 1, ceil_div(job.packed.count, job.panel_rows)
         )
@@ -232,11 +235,11 @@ def pairwise(
     job.beta.columns = 0
     if beta is not None:
         describe_beta(&job.beta, beta, m, d)
-        job.finish = DECAY
+        job.finish = GAUSSIAN
         if job.beta.columns != 1:
             job.term = DISTANCE_TIMES_A if job.flipped else DISTANCE_TIMES_B
         elif not job.flipped:
-            job.finish = DECAY_BY_COLUMN
+            job.finish = GAUSSIAN_BY_COLUMN
     job.origin.at = NULL
     cdef bint expandable = job.term == DISTANCE and not job.flipped
     _origin_memory = choose_origin(&job.origin, job.packed) if expandable else None

@@ -1,10 +1,11 @@
 # Scratch memory, and the checks that stand between Python and raw pointers.
+# Uses no other file.
 
 cdef enum:
     CACHE_LINE = 64
     THREAD_BYTES = 1 << 22  # a larger buffer would fit no core's cache anyway
     TEAM_BYTES = 1 << 23
-    GAP_BYTES = 1 << 15  # or a CPU that prefetches past its own part takes lines from the next
+    GAP_BYTES = 1 << 15  # between threads' parts, so that a core doesn't prefetch its neighbour's
 
 
 cdef inline idx ceil_div(idx a, idx b) noexcept nogil:

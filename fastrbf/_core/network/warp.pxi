@@ -1,4 +1,5 @@
 # The learned, smooth function of each feature alone that begins the default network.
+# Uses support and layers.
 
 cdef enum:
     MAX_RAMPS = 64

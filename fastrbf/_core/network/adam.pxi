@@ -1,4 +1,6 @@
-# Mini-batch epochs with their updates, without the GIL.
+# Mini-batch epochs of Adam (Kingma and Ba, 2015), with the decoupled weight decay of AdamW
+# (Loshchilov and Hutter, 2019), without the GIL.
+# Uses support, kernels, layers, radial, chain and network.
 
 cdef struct Group:  # a run of parameters that are trained alike
     idx start
@@ -37,11 +39,11 @@ cdef struct Epoch:
 
 
 cdef inline void update_vector(
-    const Epoch* job, Update u, const Workspace* spaces, Span holders, idx at, int lanes,
+    const Epoch* job, Update u, const Workspace* spaces, Span contributors, idx at, int lanes,
 ) noexcept nogil:
     cdef vec value = load_first(job.flat + at, lanes), g = splat(u.l2) * value
     cdef idx member
-    for member in range(holders.start, holders.stop):
+    for member in range(contributors.start, contributors.stop):
         g += load_first(spaces[member].gradient + at, lanes)
     cdef vec mean = g + splat(u.beta_1) * (load_first(job.mean + at, lanes) - g)
     cdef vec square = g * g + splat(u.beta_2) * (load_first(job.square + at, lanes) - g * g)
@@ -64,37 +66,38 @@ cdef void update(Epoch job, idx step, Team team) noexcept nogil:
         l2_factor = max(job.batch_size / <double>(job.rows - step * job.batch_size), 1.0)
     cdef Group group
     cdef Update u
-    cdef Span mine, holders
+    cdef Span mine, contributors
     cdef idx i, width
     for i in range(job.group_count):
         group = job.groups[i]
         u = Update(
-            rate * group.rate * correction, job.epsilon * root, 1 - rate * group.decay,
-            group.l2 * l2_factor, job.beta_1, job.beta_2,
+            rate=rate * group.rate * correction, epsilon=job.epsilon * root,
+            keep=1 - rate * group.decay, l2=group.l2 * l2_factor, beta_1=job.beta_1,
+            beta_2=job.beta_2,
         )
         if group.units:
             width = (group.stop - group.start) // group.units
             mine = share(team, group.start, group.stop, width * LANES)
-            holders = (<Chain>job.sweep.chain).holders(team)
+            contributors = (<Chain>job.sweep.chain).contributors(team)
         else:
-            mine, holders = share(team, group.start, group.stop, LANES), Span(0, team.size)
+            mine, contributors = share(team, group.start, group.stop, LANES), Span(0, team.size)
         while mine.start + LANES <= mine.stop:
-            update_vector(&job, u, spaces, holders, mine.start, LANES)
+            update_vector(&job, u, spaces, contributors, mine.start, LANES)
             mine.start += LANES
         if mine.start < mine.stop:
-            update_vector(&job, u, spaces, holders, mine.start, mine.stop - mine.start)
+            update_vector(&job, u, spaces, contributors, mine.start, mine.stop - mine.start)
 
 
 cdef void apply_gradient(const Epoch* job, idx step, Team team) noexcept nogil:
     (<Network>job.network).backprop_reparametrizations(job.flat, <Chain>job.sweep.chain, team)
-    wait_for(team)
+    barrier_wait(team)
     update(job[0], step, team)
-    wait_for(team)
-    if (<Network>job.network).link_count:
+    barrier_wait(team)
+    if (<Network>job.network).reparametrization_count:
         (<Network>job.network).prepare_reparametrizations(job.flat, <Chain>job.sweep.chain, team)
         # By units, a member reads no widths or centres but those that it has just made.
         if not ((<Chain>job.sweep.chain).by_units and (<Network>job.network).anchored):
-            wait_for(team)
+            barrier_wait(team)
 
 
 cdef void step_task(void* raw, Team team) noexcept nogil:
@@ -162,9 +165,10 @@ cdef class Adam:
         return self.job.steps_before
 
     cdef Chain chain(self, idx vectors, double work):
-        """Threads that divide the units pass few numbers between them, but repeat the other layers.
+        """Choose whether the threads divide a batch's rows or the last layer's units.
 
-        They stay awake from step to step, so less work than usual is worth sharing.
+        Dividing the units exchanges few numbers between cores, but every thread repeats the other
+        layers. Threads stay awake between steps, so half the usual work is worth sharing.
         """
         cdef Layer last = self.network.layers[len(self.network.layers) - 1]
         cdef int threads = threads_for(2 * work, last.divisible_units() // CHUNK)

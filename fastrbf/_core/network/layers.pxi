@@ -1,4 +1,5 @@
 # A network is a chain of layers, each with a forward and a backward step over one block.
+# Uses support and kernels.
 
 cdef struct Step:
     idx rows
@@ -9,7 +10,7 @@ cdef struct Step:
     real* dx  # the loss's gradients by them; dx is NULL if nobody needs it
     real* dy
     real* scratch
-    idx room  # for what the forward step can keep for the backward one
+    idx room  # how many numbers the forward step may store for the backward step
     real* gradient  # this thread's sums, for this layer's parameters; NULL if only predicting
     int threads  # that the layer itself may use, when the rows are too few to share
     Team partners  # that each take this same block through their own share of the units
@@ -55,7 +56,10 @@ cdef inline void multiply(
 ) noexcept nogil:
     """out[o] = sum over i of weights[i, o] * x[i]"""
     contract(
-        Contraction(PRODUCT, inputs, weights, 1, outputs, x, step.pitch, NULL),
+        Contraction(
+            term=PRODUCT, depth=inputs, a=weights, a_row=1, a_step=outputs, b=x, b_step=step.pitch,
+            beta=NULL,
+        ),
         Patch(out, step.pitch, outputs, step.vectors, add),
     )
 
@@ -66,18 +70,22 @@ cdef void multiply_back(
 ) noexcept nogil:
     """gradient[i, o] += sum over rows of x[i] * dy[o];  dx[i] = sum of weights[i, o] * dy[o]"""
     cdef RowSums sums = RowSums(
-        OUTER, 0, outputs, step.rows, step.pitch, x, step.dy, dy_by_rows, NULL, NULL, NULL,
-        gradient, NULL,
+        kind=OUTER_PRODUCT, units=0, features=outputs, rows=step.rows, pitch=step.pitch, g=x,
+        x=step.dy, x_by_rows=dy_by_rows, centers=NULL, beta=NULL, dx=NULL, grad=gradient,
+        grad_beta=NULL,
     )
     cdef idx first
     for first from 0 <= first < inputs by PATCH_ROWS:
         sums.units = min(inputs - first, <idx>PATCH_ROWS)
         sums.g = x + first * step.pitch
-        sums.first = gradient + first * outputs
+        sums.grad = gradient + first * outputs
         sum_rows(&sums)
     if dx != NULL:
         contract(
-            Contraction(PRODUCT, outputs, weights, outputs, 1, step.dy, step.pitch, NULL),
+            Contraction(
+                term=PRODUCT, depth=outputs, a=weights, a_row=outputs, a_step=1, b=step.dy,
+                b_step=step.pitch, beta=NULL,
+            ),
             Patch(dx, step.pitch, inputs, step.vectors, False),
         )
 

@@ -1,4 +1,5 @@
-# One block's way through the layers and back, and the memory that it needs.
+# Takes one block through the layers and back, and lays out the memory for that.
+# Uses support, layers and losses.
 
 cdef enum:
     BLOCK_VECTORS = 8
@@ -10,15 +11,15 @@ cdef struct Workspace:  # one thread's
     real* weights
     real* gradient
     double loss
-    bint finite  # every input was
+    bint finite  # whether every input so far was finite
     char padding[CACHE_LINE]
 
 
-cdef struct Plan:
+cdef struct ThreadLayout:
     bint training
     idx rows  # that are shared out at a time
     int threads  # that share the rows
-    bint by_units  # or rather, that all take every row, and divide the last layer's units
+    bint by_units  # if set, each thread takes every row, and a share of the last layer's units
     int layer_threads  # that share a layer's units
     idx parameter_count
     idx gradient_count  # one for each thread, or more
@@ -43,10 +44,10 @@ cdef class Chain:
             return (<Layer>self.layers[boundary - 1]).outputs
         return (<Layer>self.layers[boundary]).inputs
 
-    cdef int build(self, tuple layers, Plan plan) except -1:
+    cdef int build(self, tuple layers, ThreadLayout layout) except -1:
         cdef idx i, widths = 1
-        self.depth, self.threads, self.by_units = len(layers), plan.threads, plan.by_units
-        cdef idx steps_each = self.depth + 2  # the spare one keeps threads off each other's lines
+        self.depth, self.threads, self.by_units = len(layers), layout.threads, layout.by_units
+        cdef idx steps_each = self.depth + 2  # one spare, to prevent false sharing between threads
         self.bookkeeping = allocate(1, ceil_div(
             self.threads * (sizeof(Workspace) + steps_each * sizeof(Step))
             + self.depth * sizeof(void*), sizeof(real),
@@ -57,22 +58,22 @@ cdef class Chain:
             self.layers[i] = <void*>layers[i]
             widths += (<Layer>self.layers[i]).inputs + (<Layer>self.layers[i]).outputs
 
-        cdef idx vectors = ceil_div(plan.rows, LANES * (1 if self.by_units else self.threads))
-        self.room = buffer_room(self.threads, plan.parameter_count)
+        cdef idx vectors = ceil_div(layout.rows, LANES * (1 if self.by_units else self.threads))
+        self.room = buffer_room(self.threads, layout.parameter_count)
         vectors = clamp(min(self.room // LANES // widths, vectors), 1, BLOCK_VECTORS)
         self.rows, self.pitch = vectors * LANES, pitch_for(vectors)
-        cdef idx given = plan.gradient != NULL
-        self.given_gradient = plan.gradient
-        if plan.training and plan.gradient_count > given:
-            self.gradients = allocate(plan.gradient_count - given, plan.parameter_count)
+        cdef idx given = layout.gradient != NULL
+        self.given_gradient = layout.gradient
+        if layout.training and layout.gradient_count > given:
+            self.gradients = allocate(layout.gradient_count - given, layout.parameter_count)
         for i in range(self.threads):
             self.spaces[i].steps = <Step*>(self.layers + self.depth) + i * steps_each
             self.spaces[i].loss, self.spaces[i].finite = 0, True
-            self.spaces[i].gradient = self.gradient(i) if plan.training else NULL
-        # The first lay-out only measures.
-        self.blocks = allocate(self.threads, self.lay_out(self.spaces, self.bookkeeping.data, plan))
+            self.spaces[i].gradient = self.gradient(i) if layout.training else NULL
+        cdef idx size = self.lay_out(self.spaces, self.bookkeeping.data, layout)  # only to measure
+        self.blocks = allocate(self.threads, size)
         for i in range(self.threads):
-            self.lay_out(self.spaces + i, self.blocks.part(i), plan)
+            self.lay_out(self.spaces + i, self.blocks.part(i), layout)
         return 0
 
     cdef inline real* gradient(self, idx number) noexcept nogil:
@@ -80,8 +81,8 @@ cdef class Chain:
             return self.gradients.part(number)
         return self.gradients.part(number - 1) if number else self.given_gradient
 
-    cdef void aim(self, Workspace* space, real* gradient) noexcept nogil:
-        """Have a thread add to another gradient."""
+    cdef void set_gradient(self, Workspace* space, real* gradient) noexcept nogil:
+        """Make a thread's backward steps add to `gradient` from now on."""
         cdef idx i
         space.gradient = gradient
         for i in range(self.depth):
@@ -93,30 +94,34 @@ cdef class Chain:
         if self.by_units:
             last.partners, last.partner_stride = team, self.blocks.part_size
 
-    cdef inline Span holders(self, Team team) noexcept nogil:
-        """The members whose gradients have anything for this member's share of the units."""
+    cdef inline Span contributors(self, Team team) noexcept nogil:
+        """The threads whose gradients must be added for this member's share of the units.
+
+        When threads divide the units, the other threads' entries for those units are 0.
+        """
         return Span(team.member, team.member + 1) if self.by_units else Span(0, team.size)
 
     cdef inline Span own_units(self, idx units, Team team) noexcept nogil:
-        """Those that a member's gradient has anything for."""
-        return share(team if self.by_units else ALONE, 0, units, LANES)
+        """The units for which this member's own gradient can be other than 0."""
+        return share(team if self.by_units else SINGLE_THREAD, 0, units, LANES)
 
-    cdef idx lay_out(self, Workspace* space, real* base, Plan plan) noexcept:
+    cdef idx lay_out(self, Workspace* space, real* base, ThreadLayout layout) noexcept:
         """Point the steps into the memory at `base`; returns how much of it they take."""
         cdef Step step = Step(
-            0, 0, self.pitch, NULL, NULL, NULL, NULL, NULL, self.room, NULL, plan.layer_threads,
-            ALONE, 0,
+            rows=0, vectors=0, pitch=self.pitch, x=NULL, y=NULL, dx=NULL, dy=NULL, scratch=NULL,
+            room=self.room, gradient=NULL, threads=layout.layer_threads, partners=SINGLE_THREAD,
+            partner_stride=0,
         )
         cdef idx i, used = 0
         for i in range(self.depth + 1):
             step.x = base + used
-            step.dx = step.x + self.width(i) * self.pitch if plan.training else NULL
-            used += (2 if plan.training else 1) * self.width(i) * self.pitch
+            step.dx = step.x + self.width(i) * self.pitch if layout.training else NULL
+            used += (2 if layout.training else 1) * self.width(i) * self.pitch
             if i > 0:
                 space.steps[i - 1].y, space.steps[i - 1].dy = step.x, step.dx
             if i < self.depth:
                 step.scratch = base + used
-                if plan.training:
+                if layout.training:
                     step.gradient = space.gradient + (<Layer>self.layers[i]).first_parameter
                 used += (<Layer>self.layers[i]).scratch_rows(&step) * self.pitch
             space.steps[i] = step
@@ -177,7 +182,10 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
     clear_spare_lanes(space.targets, pitch, job.y.columns, count)  # 0 * inf would be NaN
     read_weights(space.weights, job.weights, job.weight_scale, first, count)
     space.loss += block_loss(
-        Outputs(k, pitch, last.x, space.targets, job.y.columns != k, job.smoothing, last.dx),
+        Outputs(
+            count=k, pitch=pitch, z=last.x, y=space.targets, y_is_index=job.y.columns != k,
+            smoothing=job.smoothing, dz=last.dx,
+        ),
         space.weights, vectors, job.loss,
     )
     if job.backward:
@@ -194,4 +202,4 @@ cdef void sweep_rows(const Sweep* job, Span rows, Team team) noexcept nogil:
         sweep_block(job, (<Chain>job.chain).spaces + team.member, rows.start, count)
         rows.start += count
         if (<Chain>job.chain).by_units and rows.start < rows.stop:
-            wait_for(team)  # for the partners to have read this block's sums
+            barrier_wait(team)  # for the partners to have read this block's sums

@@ -1,14 +1,15 @@
-# What happens once per update. A link makes a layer's parameters from the flat vector that the
-# solvers see, and takes the layer's gradient back to that vector, in place.
+# A reparametrisation computes a layer's parameters from the flat vector that the solvers see, once
+# for each update. Its `backprop` turns the layer's gradient into that of the flat vector, in place.
+# Uses support, kernels, layers, radial and chain.
 
 cdef class Reparametrization:
-    cdef idx reach  # one past the last parameter that it touches outside its layer's own
+    cdef idx flat_stop  # one past the last entry that it uses in the flat vector
 
     cdef void prepare(self, const real* flat, Chain chain, Team team) noexcept nogil:
         pass
 
     cdef void backprop(self, const real* flat, Chain chain, Team team) noexcept nogil:
-        """Leaves the sum of the threads' gradients right; each thread writes its own."""
+        """Apply the chain rule to this thread's gradient. The threads' results are added later."""
 
 
 @cython.final
@@ -30,7 +31,7 @@ cdef class ScaledMix(Reparametrization):
             "the mix doesn't fit its layer",
         )
         self.layer, self.weights, self.base, self.scales_at = layer, weights, base, scales_at
-        self.reach = scales_at + layer.inputs
+        self.flat_stop = scales_at + layer.inputs
 
     cdef void prepare(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef Span mine = share(team, 0, self.layer.inputs, 1)
@@ -75,7 +76,7 @@ cdef class LogWidths(Reparametrization):
             "beta doesn't fit its layer",
         )
         self.layer, self.beta, self.units_at = layer, beta, units_at
-        self.reach = units_at + layer.units + 1
+        self.flat_stop = units_at + layer.units + 1
 
     cdef inline idx own_place(self) noexcept nogil:
         return self.layer.first_parameter + self.layer.units * self.layer.inputs
@@ -85,7 +86,7 @@ cdef class LogWidths(Reparametrization):
         cdef idx j, f, width = self.layer.beta_columns
         cdef const real* u = flat + self.own_place()
         cdef real* beta = &self.beta[0, 0]
-        cdef real shared = flat[self.units_at + self.layer.units], rise = -1
+        cdef real shared = flat[self.units_at + self.layer.units]
         cdef vec common
         cdef int lanes
         for j in range(mine.start, mine.stop):
@@ -94,7 +95,7 @@ cdef class LogWidths(Reparametrization):
                 lanes = min((j + 1) * width - f, <idx>LANES)
                 store_first(beta + f, load_first(u + f, lanes) + common, lanes)
         beta += mine.start * width
-        finish_entries(Entries(beta, beta, &rise, 1, (mine.stop - mine.start) * width, 0, 0), DECAY)
+        exponentiate_run(beta, (mine.stop - mine.start) * width)
 
     cdef void backprop(self, const real* flat, Chain chain, Team team) noexcept nogil:
         cdef real* gradient = chain.spaces[team.member].gradient
@@ -123,7 +124,7 @@ cdef class AnchoredCenters(Reparametrization):
     """centers = (anchors, put through the layers from `first` on) + offsets.
 
     So the centres move with the data while the map is learned. The offsets are in the layer's own
-    place; the layer before it is linear. This must be the last link.
+    place; the layer before it is linear. This must be the last reparametrisation.
     """
 
     cdef Radial layer
@@ -146,7 +147,7 @@ cdef class AnchoredCenters(Reparametrization):
             "the anchors don't fit their layers",
         )
 
-    cdef void carry(self, Chain chain, Workspace* space, Span units, idx stop) noexcept nogil:
+    cdef void map_anchors(self, Chain chain, Workspace* space, Span units, idx stop) noexcept nogil:
         cdef Rows rows = real_rows(&self.anchors[0, 0], self.layer.units, self.anchors.shape[1])
         cdef idx count = units.stop - units.start
         read_block(space.steps[self.layers.start].x, chain.pitch, &rows, units.start, count)
@@ -157,11 +158,11 @@ cdef class AnchoredCenters(Reparametrization):
         cdef Workspace* space = chain.spaces + team.member
         cdef idx count, d = self.layer.inputs
         cdef real* centers
-        wait_for(team)  # for the map's own parameters
+        barrier_wait(team)  # for the map's own parameters
         while units.stop < mine.stop:
             units = Span(units.stop, min(units.stop + chain.rows, mine.stop))
             count, centers = units.stop - units.start, &self.centers[units.start, 0]
-            self.carry(chain, space, units, self.layers.stop)
+            self.map_anchors(chain, space, units, self.layers.stop)
             write_block(centers, d, space.steps[self.layers.stop].x, chain.pitch, d, count)
             add_to(centers, flat + self.layer.first_parameter + units.start * d, count * d)
 
@@ -170,16 +171,17 @@ cdef class AnchoredCenters(Reparametrization):
         cdef Workspace* space = chain.spaces + team.member
         cdef Step* step = space.steps + self.layers.stop
         cdef idx count, d = self.layer.inputs
-        cdef Rows total = real_rows(step.x, chain.rows, d)  # a linear layer's output is free
-        cdef Span holders = chain.holders(team)
+        # The linear layer's backward step doesn't read its output, so that block is spare.
+        cdef Rows total = real_rows(step.x, chain.rows, d)
+        cdef Span contributors = chain.contributors(team)
         cdef idx member
         if not chain.by_units:
-            wait_for(team)  # for the others' gradients
+            barrier_wait(team)  # for the others' gradients
         while units.stop < mine.stop:
             units = Span(units.stop, min(units.stop + chain.rows, mine.stop))
             count = units.stop - units.start
             clear(step.x, count * d)
-            for member in range(holders.start, holders.stop):
+            for member in range(contributors.start, contributors.stop):
                 add_to(
                     step.x,
                     chain.spaces[member].gradient + self.layer.first_parameter + units.start * d,
@@ -187,5 +189,5 @@ cdef class AnchoredCenters(Reparametrization):
                 )
             read_block(step.dx, chain.pitch, &total, 0, count)
             clear_spare_lanes(step.dx, chain.pitch, d, count)
-            self.carry(chain, space, units, self.layers.stop - 1)
+            self.map_anchors(chain, space, units, self.layers.stop - 1)
             chain.backward(space, self.layers, count, False)

@@ -1,4 +1,6 @@
-# A block holds rows feature by feature: block[feature * pitch + row].
+# A block holds rows feature by feature: block[feature * pitch + row], so each lane is one row.
+# This file transposes blocks, and sums across their lanes.
+# Uses memory.
 
 cdef inline idx pitch_for(idx vectors) noexcept nogil:
     """An odd number of vectors, so that a block's features spread over the cache's sets."""
@@ -6,7 +8,7 @@ cdef inline idx pitch_for(idx vectors) noexcept nogil:
 
 
 cdef inline idx row_room(idx features) noexcept nogil:
-    """The pitch of a transposed block; so also its size, in rows of the plain one."""
+    """The distance between rows in a transposed block, block[row * row_room + feature]."""
     return pitch_for(ceil_div(features, LANES))
 
 
@@ -109,3 +111,51 @@ cdef inline double lane_sum(vec v) noexcept nogil:
     for i in range(LANES):
         total += lanes[i]
     return total
+
+
+cdef inline void fold_stage(vec* sums, int stage) noexcept nogil:
+    cdef int i
+    for i in range(LANES // (2 * stage)):
+        sums[i] = (
+            evens(sums[2 * i], sums[2 * i + 1], stage) + odds(sums[2 * i], sums[2 * i + 1], stage)
+        )
+
+
+cdef inline void fold_into(
+    real* target, const vec* partials, idx count, real factor, const real* factors,
+) noexcept nogil:
+    """target[i] += factor * (the sum of partials[i]'s lanes); `factors[i]` if that is given.
+
+    Reads `partials` up to the next multiple of LANES.
+    """
+    cdef vec sums[LANES]
+    cdef vec scale = splat(factor)
+    cdef idx first
+    cdef int i, width
+    for first from 0 <= first < count by LANES:
+        for i in range(LANES):
+            sums[i] = partials[first + i]
+        fold_stage(sums, 1)
+        fold_stage(sums, 2)
+        fold_stage(sums, 4)
+        fold_stage(sums, 8)
+        width = min(count - first, <idx>LANES)
+        if factors != NULL:
+            scale = load_first(factors + first, width)
+        store_first(target + first, load_first(target + first, width) + scale * sums[0], width)
+
+
+cdef void add_row_totals(
+    real* target, const real* block, idx count, idx pitch, idx vectors,
+) noexcept nogil:
+    cdef vec partials[LANES]
+    cdef vec total
+    cdef idx first, i, v, width
+    for first from 0 <= first < count by LANES:
+        width = min(count - first, <idx>LANES)
+        for i in range(width):
+            total = splat(0)
+            for v in range(vectors):
+                total += load(block + (first + i) * pitch + v * LANES)
+            partials[i] = total
+        fold_into(target + first, partials, width, 1, NULL)

@@ -1,4 +1,5 @@
-# Losses with their links folded in, and the layers that turn logits into answers.
+# Losses with their link functions folded in, and the layers that turn logits into answers.
+# Uses support, kernels and layers.
 
 cdef enum Loss:
     SOFTMAX_LOSS

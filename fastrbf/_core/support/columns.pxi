@@ -1,8 +1,9 @@
-# Statistics of each column, over the rows of positive weight. The extremes pass over NaN.
+# Statistics of each column, over the rows of positive weight. The extremes ignore NaN.
+# Uses memory, team, blocks and rows.
 
 cdef enum:
     STRIP_COLUMNS = 32
-    STRIP_VECTORS = 7  # odd, like every pitch
+    STRIP_VECTORS = 7  # odd, for the reason given at `pitch_for`
     STRIP_ROWS = STRIP_VECTORS * LANES
 
 

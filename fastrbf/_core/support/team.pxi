@@ -1,10 +1,12 @@
-# The one doorway to OpenMP. Work is counted in vector operations.
+# Runs a task on a team of OpenMP threads, and divides work among them. Work is counted in vector
+# operations. A long job is cut into slabs, and Ctrl-C is checked after each.
+# Uses memory.
 
-cdef double WORK_PER_THREAD = 1e5  # less than this is over before another thread has started
+cdef double WORK_PER_THREAD = 1e5  # a smaller job ends before another thread has woken up
 cdef double WORK_PER_SLAB = 4e8  # about a thread's work between two looks for Ctrl-C
 
 cdef enum:
-    MOST_SHARES = 64
+    MAX_SHARES = 64
 
 cdef int thread_cap = INT_MAX
 cdef bint follow_affinity = True
@@ -14,7 +16,7 @@ cdef struct Team:
     int member
     int size
     machine.Barrier* barrier
-    machine.Tally* tallies  # one a share
+    machine.Tally* tallies  # for each member's share of the pieces, how many are taken
 
 
 cdef struct Span:
@@ -22,7 +24,7 @@ cdef struct Span:
     idx stop
 
 
-cdef Team ALONE = Team(0, 1, NULL, NULL)
+cdef Team SINGLE_THREAD = Team(0, 1, NULL, NULL)
 
 
 ctypedef void (*Task)(void* job, Team team) noexcept nogil
@@ -54,7 +56,7 @@ cdef idx slab_length(double work_per_item, int threads, idx multiple) noexcept:
 
 
 cdef inline Span part_of(Span whole, idx number, idx parts, idx grain) noexcept nogil:
-    """One of a given number of parts, in whole grains."""
+    """Part `number` of `parts` near-equal ones, whose lengths are multiples of `grain`."""
     if parts == 1:
         return whole
     cdef idx grains = ceil_div(whole.stop - whole.start, grain)
@@ -65,7 +67,7 @@ cdef inline Span part_of(Span whole, idx number, idx parts, idx grain) noexcept 
 
 
 cdef inline Span piece_of(Span whole, idx number, idx length) noexcept nogil:
-    """One of as many pieces of a given length as it takes."""
+    """Piece `number`, when `whole` is cut into pieces of `length`; the last may be shorter."""
     return Span(whole.start + number * length, min(whole.start + (number + 1) * length, whole.stop))
 
 
@@ -74,12 +76,13 @@ cdef inline Span share(Team team, idx start, idx stop, idx grain) noexcept nogil
 
 
 cdef inline bint claim(Team team, Span pieces, idx* piece) noexcept nogil:
-    """Set `piece` to one that nobody has had, if any is left. A task can deal only one range.
+    """Work stealing: set `piece` to one that no member has taken, or return False if none is left.
 
     A member works through its own share, which its cache may still hold. Then it takes from the
-    far end of the others', so that a slow or late core holds nobody up.
+    far end of the others', so that a slow or late core holds nobody up. The counters are reset
+    only by `run_team`, so all calls within one task must pass the same `pieces`.
     """
-    cdef int turn, owner, shares = min(team.size, <int>MOST_SHARES)
+    cdef int turn, owner, shares = min(team.size, <int>MAX_SHARES)
     cdef machine.Tally* tally
     cdef uint64_t taken  # from the front in the low half, from the back in the high half
     cdef Span part
@@ -98,7 +101,7 @@ cdef inline bint untaken(Span part, uint64_t taken) noexcept nogil:
     return <idx>(<uint32_t>taken + (taken >> 32)) < part.stop - part.start
 
 
-cdef inline void wait_for(Team team) noexcept nogil:
+cdef inline void barrier_wait(Team team) noexcept nogil:
     if team.size > 1:
         machine.pass_barrier(team.barrier, team.size)
 
@@ -113,9 +116,9 @@ cdef void run_member(Task task, void* job, Team team) noexcept nogil:
 
 cdef void run_team(Task task, void* job, int threads) noexcept nogil:
     cdef machine.Barrier barrier = machine.Barrier(0, 0)
-    cdef machine.Tally tallies[MOST_SHARES]
+    cdef machine.Tally tallies[MAX_SHARES]
     cdef int i
-    for i in range(min(threads, <int>MOST_SHARES)):
+    for i in range(min(threads, <int>MAX_SHARES)):
         tallies[i].taken = 0
     if threads == 1:
         run_member(task, job, Team(0, 1, NULL, &tallies[0]))
@@ -135,7 +138,7 @@ cdef int run_slab(Task task, void* job, int threads) except -1:
 cdef int run_pieces(
     Task task, void* job, Span* slab, idx pieces, double piece_work, int threads
 ) except -1:
-    """Run the task on one slab of the pieces after another; `slab` is the job's."""
+    """Run the task on one slab of pieces after another. `slab` points to the job's own field."""
     cdef idx length = slab_length(piece_work, threads, 1)
     slab.stop = 0
     while slab.stop < pieces:
