@@ -5,6 +5,7 @@ FASTRBF_CHECKED (bounds checks, debug symbols), FASTRBF_NO_OPENMP, FASTRBF_ONE_L
 """
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -52,7 +53,8 @@ def module(name: str, source: str, flags: list[str]) -> Extension:
         [f"{CORE}/{source}"],
         include_dirs=[CORE, numpy.get_include()],
         define_macros=MACROS,
-        extra_compile_args=FLAGS + flags,
+        # Python finds a module's entry point by its name, and the engines share one source.
+        extra_compile_args=[*FLAGS, *flags, f"-DPyInit_{Path(source).stem}=PyInit_{name}"],
     )
 
 
@@ -81,16 +83,23 @@ class BuildCore(build_ext):
         if openmp and not self.can_build(OPENMP_PROBE, openmp):
             self.warn("the compiler has no OpenMP 5: fastrbf will run on one thread")
             openmp = []
+        translated = {
+            source: self.translate(source) for source in {e.sources[0] for e in self.extensions}
+        }
         for extension in self.extensions:
-            folder = str(Path(self.build_temp, extension.name))
-            (translated,) = cythonize(
-                extension, build_dir=folder, compiler_directives=DIRECTIVES, force=True
-            )
-            extension.sources = translated.sources
+            # An object file is named after its source, so each module compiles its own copy.
+            copy = f"{self.build_temp}/{extension.name}.c"
+            extension.sources = [shutil.copy(translated[extension.sources[0]], copy)]
             extension.extra_compile_args += openmp
             extension.extra_link_args += openmp
         self.parallel = os.cpu_count()
         super().build_extensions()
+
+    def translate(self, source: str) -> str:
+        (extension,) = cythonize(
+            source, build_dir=self.build_temp, compiler_directives=DIRECTIVES, force=True
+        )
+        return extension.sources[0]
 
     def can_build(self, program: str, flags: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
