@@ -18,6 +18,47 @@ LABEL_FORMS = [
 ]
 
 
+def _matern(q, twice_nu):
+    s = np.sqrt(twice_nu * q)
+    return s, np.exp(-s)
+
+
+def _matern32(q):
+    s, decay = _matern(q, 3)
+    return (1 + s) * decay, -3 * decay / 2
+
+
+def _matern52(q):
+    s, decay = _matern(q, 5)
+    return (1 + s + s**2 / 3) * decay, -5 * (1 + s) * decay / 6
+
+
+def _off_center(q):
+    return np.where(q == 0, 1, q)
+
+
+# Each gives the value and the derivative by q. One that is infinite at 0 counts as 0 there.
+BASES = {
+    "gaussian": lambda q: (np.exp(-q), -np.exp(-q)),
+    "matern12": lambda q: (
+        np.exp(-np.sqrt(q)),
+        (q != 0) * np.exp(-np.sqrt(q)) / np.sqrt(_off_center(q)) / -2,
+    ),
+    "matern32": _matern32,
+    "matern52": _matern52,
+    "inverse_quadratic": lambda q: (1 / (1 + q), -1 / (1 + q) ** 2),
+    "inverse_multiquadric": lambda q: (1 / np.sqrt(1 + q), -0.5 / (1 + q) ** 1.5),
+    "multiquadric": lambda q: (-np.sqrt(1 + q), -0.5 / np.sqrt(1 + q)),
+    "linear": lambda q: (-np.sqrt(q), (q != 0) / np.sqrt(_off_center(q)) / -2),
+    "thin_plate_spline": lambda q: (
+        q * np.log(_off_center(q)) / 2,
+        (q != 0) * (np.log(_off_center(q)) + 1) / 2,
+    ),
+    "cubic": lambda q: (q**1.5, 1.5 * np.sqrt(q)),
+    "quintic": lambda q: (-(q**2.5), -2.5 * q**1.5),
+}
+
+
 def _double(*arrays):
     return [np.asarray(array, np.float64) for array in arrays]
 
@@ -41,20 +82,20 @@ def gaussian(sq_distances, beta):
     return np.exp(-beta * sq_distances)
 
 
-def activations(X, centers, beta):
-    return np.exp(-_exponents(X, centers, beta))
+def activations(X, centers, beta, basis="gaussian"):
+    return BASES[basis](_exponents(X, centers, beta))[0]
 
 
-def forward(X, centers, beta, weights, bias=None):
+def forward(X, centers, beta, weights, bias=None, basis="gaussian"):
     weights, bias = _double(weights, 0 if bias is None else bias)
-    return activations(X, centers, beta) @ weights + bias
+    return activations(X, centers, beta, basis) @ weights + bias
 
 
-def backward(X, centers, beta, weights, grad_output, term=np.positive):
+def backward(X, centers, beta, weights, grad_output, term=np.positive, basis="gaussian"):
     """With ``term=np.abs``, sum the terms' sizes: the scale of each gradient's rounding error."""
     X, centers, beta, weights, G = _double(X, centers, beta, weights, grad_output)
-    H, B, G = activations(X, centers, beta), _as_matrix(beta), term(G)
-    pull = H * (_as_matrix(G) @ _as_matrix(term(weights)).T)
+    (H, slope), B, G = BASES[basis](_exponents(X, centers, beta)), _as_matrix(beta), term(G)
+    pull = -slope * (_as_matrix(G) @ _as_matrix(term(weights)).T)
     d_inputs, d_centers, d_beta = np.zeros(X.shape), *np.zeros((2, *centers.shape))
     for i, x in enumerate(X):
         shift = 2 * pull[i, :, None] * B * (x - centers)
@@ -63,13 +104,23 @@ def backward(X, centers, beta, weights, grad_output, term=np.positive):
         d_beta += term(-pull[i, :, None] * (x - centers) ** 2)
     shared = tuple(axis for axis in (0, 1) if B.shape[axis] == 1)
     d_beta = d_beta.sum(axis=shared).reshape(beta.shape)
-    return Gradients(d_inputs, d_centers, d_beta, H.T @ G, G.sum(axis=0))
+    return Gradients(d_inputs, d_centers, d_beta, term(H).T @ G, G.sum(axis=0))
 
 
 def loss_and_grad(
-    X, y, centers, beta, weights, bias=None, *, loss="softmax", sample_weight=None, term=np.positive
+    X,
+    y,
+    centers,
+    beta,
+    weights,
+    bias=None,
+    *,
+    loss="softmax",
+    sample_weight=None,
+    term=np.positive,
+    basis="gaussian",
 ):
-    outputs = forward(X, centers, beta, weights, bias)
+    outputs = forward(X, centers, beta, weights, bias, basis)
     y, share = _double(y, np.ones(len(outputs)) if sample_weight is None else sample_weight)
     z, share = _as_matrix(outputs), share[:, None] / share.sum()
     y = np.eye(z.shape[1])[y.astype(int)] if loss == "softmax" and y.ndim == 1 else _as_matrix(y)
@@ -80,7 +131,9 @@ def loss_and_grad(
         losses, slope = np.logaddexp(0, z) - y * z, np.exp(-np.logaddexp(0, -z)) - y
     else:
         losses, slope = (z - y) ** 2 / 2, z - y
-    gradients = backward(X, centers, beta, weights, (share * slope).reshape(outputs.shape), term)
+    gradients = backward(
+        X, centers, beta, weights, (share * slope).reshape(outputs.shape), term, basis
+    )
     return float((share * losses).sum()), gradients._replace(inputs=None)
 
 
@@ -147,10 +200,12 @@ def _largest(array):
     return np.max(array, initial=0, where=np.isfinite(array))
 
 
-def assert_forward(actual, net, dtype):
+def assert_forward(actual, net, dtype, basis="gaussian"):
     # Each activation's error reaches the output through its weight.
     scale = np.abs(net.weights).sum(axis=0) + np.abs(0 if net.bias is None else net.bias)
-    assert_close(actual, forward(*net), dtype, _largest(scale))
+    if basis != "gaussian":
+        scale = scale * max(_largest(np.abs(activations(*net[:3], basis))), 1)
+    assert_close(actual, forward(*net, basis), dtype, _largest(scale))
 
 
 def assert_gradients(actual, expected, sizes, dtype):
@@ -162,9 +217,10 @@ def assert_gradients(actual, expected, sizes, dtype):
             assert_close(got, wanted, dtype, _largest(size))
 
 
-def assert_backward(actual, net, grad_output, dtype):
+def assert_backward(actual, net, grad_output, dtype, basis="gaussian"):
     arguments = (*net[:4], grad_output)
-    assert_gradients(actual, backward(*arguments), backward(*arguments, np.abs), dtype)
+    expected, sizes = (backward(*arguments, term, basis) for term in (np.positive, np.abs))
+    assert_gradients(actual, expected, sizes, dtype)
 
 
 def assert_loss_and_grad(actual, net, y, dtype, **options):

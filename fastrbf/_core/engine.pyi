@@ -13,6 +13,7 @@ class Engine:
 
     dtype: np.dtype[np.floating[Any]]
     ACTIVATIONS: dict[str, int]
+    BASES: dict[str, int]
     LOSSES: dict[str, int]
 
     def cap_threads(self, cap: int | None) -> None: ...
@@ -33,6 +34,7 @@ class Engine:
         beta: _Array | None,
         out: _Array | None = None,
         root: bool = False,
+        basis: str = "gaussian",
     ) -> _Array: ...
 
     class Layer:
@@ -60,6 +62,7 @@ class Engine:
             bias: _Array,
             normalize: bool = False,
             fixed: bool = False,
+            basis: str = "gaussian",
         ) -> None: ...
 
     class Softmax(Layer):

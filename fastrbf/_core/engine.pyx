@@ -20,8 +20,9 @@ from libc.string cimport memcpy, memset
 
 from fastrbf._core cimport machine
 from fastrbf._core.simd cimport (
-    LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, lanes_above, load, load_first, load_once,
-    odds, prefetch, real, splat, store, store_first, vabs, vec, vexp, vlog1p, vmax, vmin, vsqrt,
+    EXP_BATCH, LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, lanes_above, load, load_first,
+    load_once, odds, prefetch, real, splat, store, store_first, vabs, vec, vexp, vexp_minus, vlog,
+    vlog1p, vmax, vmin, vsqrt,
 )
 
 cnp.import_array()
@@ -37,6 +38,7 @@ include "support/blocks.pxi"
 include "support/rows.pxi"
 include "support/columns.pxi"
 
+include "kernels/basis.pxi"
 include "kernels/contract.pxi"
 include "kernels/gradient_sums.pxi"
 include "kernels/by_rows.pxi"

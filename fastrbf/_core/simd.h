@@ -126,21 +126,22 @@ INLINE vec if_less(vec a, vec b, vec yes, vec no) { return blend(MASK(a < b), ye
 INLINE vec if_equal(vec a, vec b, vec yes, vec no) { return blend(MASK(a == b), yes, no); }
 INLINE vec vabs(vec v) { return as_vec(as_bits(v) & ((word)-1 >> 1)); }
 
-/* Bit i is set if a[i] > b[i]. */
-INLINE int lanes_above(vec a, vec b) {
+/* Bit i is the sign of lane i. */
+INLINE int sign_bits(bits b) {
 #if VECTOR_BITS == 512
-    return REAL_BITS == 32 ? _mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_GT_OQ)
-        : _mm512_cmp_pd_mask((__m512d)a, (__m512d)b, _CMP_GT_OQ);
+    return REAL_BITS == 32 ? _mm512_movepi32_mask((__m512i)b) : _mm512_movepi64_mask((__m512i)b);
 #elif defined(X86)
-    return X86(movemask)(as_vec(MASK(a > b)));
+    return X86(movemask)(as_vec(b));
 #else
     word lanes[LANES], found = 0;
-    bits mask = MASK(a > b);
-    memcpy(lanes, &mask, sizeof mask);
-    for (int i = 0; i < LANES; i++) found |= lanes[i] & 1u << i;
+    memcpy(lanes, &b, sizeof b);
+    for (int i = 0; i < LANES; i++) found |= lanes[i] >> (REAL_BITS - 1) << i;
     return found;
 #endif
 }
+
+/* Bit i is set if a[i] > b[i]. */
+INLINE int lanes_above(vec a, vec b) { return sign_bits(MASK(a > b)); }
 
 /* vmin and vmax return `b` when either argument is NaN. */
 #ifdef X86
@@ -182,8 +183,13 @@ INLINE vec evens(vec a, vec b, int stage) { return a; }
 INLINE vec odds(vec a, vec b, int stage) { return b; }
 #endif
 
-/* exp(x) = 2^n exp(r), with r = x - n ln 2 small and a minimax polynomial for exp(r).
- * Within 2 ULP; may be 0 below the smallest normal number; NaN and infinities as in C. */
+/* exp(-x) = 2^n exp(r), with r = -x - n ln 2 small and a minimax polynomial for exp(r).
+ * Within 2 ULP; may be 0 below the smallest normal number; NaN and infinities as in C.
+ *
+ * `vexp_minus` works in place on `count` vectors, a constant of at most EXP_BATCH. Each step is
+ * taken for all of them before the next, since one alone is a chain too long to keep a CPU busy. */
+#define EXP_BATCH 4
+#define BATCH for (int i = 0; i < count; i++)
 #if REAL_BITS == 32
 static const real EXP_LOWEST = -87.33654f, EXP_HIGHEST = 88.72283f;
 static const real LN2_HIGH = 0.693359375f, LN2_LOW = -2.12194440e-4f;
@@ -204,56 +210,83 @@ static const real POWERS[16] = {
     1.681792830507429, 1.7562521603732995, 1.8340080864093424, 1.9152065613971474,
 };
 
-INLINE vec vexp(vec x) {
-    x = vmin(splat(EXP_HIGHEST + 1), vmax(splat(2 * EXP_LOWEST), x));
-    vec shifted = x * LOG2_E + ROUNDER / 16, n = shifted - ROUNDER / 16;
-    vec r = x - n * LN2_HIGH - n * LN2_LOW;
+INLINE void vexp_minus(vec *x, int count) {
+    BATCH {
+        vec capped = vmax(splat(-EXP_HIGHEST - 1), vmin(splat(-2 * EXP_LOWEST), x[i]));
+        vec shifted = capped * -LOG2_E + ROUNDER / 16, n = shifted - ROUNDER / 16;
+        vec r = n * -LN2_HIGH - capped - n * LN2_LOW;
 #if REAL_BITS == 32
-    vec power = _mm512_permutexvar_ps((__m512i)shifted, load(POWERS));
-    vec p = r * 0.166668516f + 0.500016515f;
+        vec power = _mm512_permutexvar_ps((__m512i)shifted, load(POWERS));
+        vec p = r * 0.166668516f + 0.500016515f;
 #else
-    vec power = _mm512_permutex2var_pd(load(POWERS), (__m512i)shifted, load(POWERS + 8));
-    vec p = (r * 1.3888593423641894e-03 + 8.333472202517447e-03) * r + 4.16666666933604e-02;
-    p = (p * r + 0.16666666664408775) * r + 0.499999999999996;
+        vec power = _mm512_permutex2var_pd(load(POWERS), (__m512i)shifted, load(POWERS + 8));
+        vec p = (r * 1.3888593423641894e-03 + 8.333472202517447e-03) * r + 4.16666666933604e-02;
+        p = (p * r + 0.16666666664408775) * r + 0.499999999999996;
 #endif
-    return X86(scalef)((power * r) * (p * r + 1) + power, n);
+        x[i] = X86(scalef)((power * r) * (p * r + 1) + power, n);
+    }
 }
 #else
-INLINE vec vexp(vec x) {
-    /* The low bits of `shifted` are the exponent field of 2^n, which is 0 at the lower clamp. */
+INLINE void vexp_minus(vec *x, int count) {
+    /* The low bits of `shifted` are the exponent field of 2^n, which is 0 at the cap. */
     const word bias = REAL_BITS == 32 ? 127 : 1023;
-    x = vmax(splat(EXP_LOWEST - (real)0.6), x);
-    vec shifted = x * LOG2_E + (ROUNDER + bias), n = shifted - (ROUNDER + bias);
-    vec r = x - n * LN2_HIGH - n * LN2_LOW;
+    const vec rounder = splat(ROUNDER + bias), near_top = splat(ROUNDER + 2 * bias);
+    vec shifted[EXP_BATCH], r[EXP_BATCH], p[EXP_BATCH];
+    bits headroom = {0};
+    BATCH r[i] = vmin(splat((real)0.6 - EXP_LOWEST), x[i]);
+    BATCH shifted[i] = r[i] * -LOG2_E + rounder;
+    BATCH r[i] = (shifted[i] - rounder) * -LN2_HIGH - r[i];
+    BATCH r[i] -= (shifted[i] - rounder) * LN2_LOW;
 #if REAL_BITS == 32
-    vec p = (r * 1.38144544e-3f + 8.36878160e-3f) * r + 4.16683945e-2f;
-    p = (((p * r + 0.166665201f) * r + 0.499999934f) * r + 1) * r + 1;
+    BATCH p[i] = (r[i] * 1.38144544e-3f + 8.36878160e-3f) * r[i] + 4.16683945e-2f;
+    BATCH p[i] = (p[i] * r[i] + 0.166665201f) * r[i] + 0.499999934f;
+    BATCH p[i] = (p[i] * r[i] + 1) * r[i] + 1;
 #else
-    vec r2 = r * r, p = r * 2.500001787495649e-08 + 2.7630381403469116e-07;
-    p = p * r2 + (r * 2.755758719596811e-06 + 2.480149275438578e-05);
-    p = p * r2 + (r * 1.9841269504898944e-04 + 1.3888888943931435e-03);
-    p = p * r2 + (r * 8.333333333495582e-03 + 4.166666666652915e-02);
-    p = p * r2 + (r * 0.1666666666666641 + 0.5000000000000011);
-    p = (p * r2 + r) + 1;
+    vec r2[EXP_BATCH];
+    BATCH r2[i] = r[i] * r[i], p[i] = r[i] * 2.500001787495649e-08 + 2.7630381403469116e-07;
+    BATCH p[i] = p[i] * r2[i] + (r[i] * 2.755758719596811e-06 + 2.480149275438578e-05);
+    BATCH p[i] = p[i] * r2[i] + (r[i] * 1.9841269504898944e-04 + 1.3888888943931435e-03);
+    BATCH p[i] = p[i] * r2[i] + (r[i] * 8.333333333495582e-03 + 4.166666666652915e-02);
+    BATCH p[i] = p[i] * r2[i] + (r[i] * 0.1666666666666641 + 0.5000000000000011);
+    BATCH p[i] = (p[i] * r2[i] + r[i]) + 1;
 #endif
-    vec result = p * as_vec(as_bits(shifted) << MANTISSA_BITS), near_top = splat(EXP_HIGHEST - 1);
-    if (__builtin_expect(lanes_above(x, near_top), 0)) {  /* 2^n alone may overflow */
-        vec top = as_vec(as_bits(p) + ((as_bits(shifted) - bias) << MANTISSA_BITS));
-        top = if_less(splat(EXP_HIGHEST), x, splat(INFINITY), top);
-        return if_less(near_top, x, top, result);
+    BATCH headroom |= as_bits(near_top - shifted[i]);
+    if (__builtin_expect(sign_bits(headroom), 0)) BATCH {  /* 2^n alone overflows */
+        vec top = as_vec(as_bits(p[i]) + ((as_bits(shifted[i]) - bias) << MANTISSA_BITS));
+        top = if_less(x[i], splat(-EXP_HIGHEST), splat(INFINITY), top);
+        p[i] = if_less(near_top, shifted[i], top, p[i]);
+        shifted[i] = if_less(near_top, shifted[i], rounder, shifted[i]);
     }
-    return result;
+    BATCH x[i] = p[i] * as_vec(as_bits(shifted[i]) << MANTISSA_BITS);
 }
 #endif
 
-/* log(1 + x) for finite x >= 0, within 4 ULP: 1 + x = 2^n f, and log f = 2 atanh((f-1) / (f+1)). */
+INLINE vec vexp(vec x) { x = -x; vexp_minus(&x, 1); return x; }
+
+/* log x = n ln 2 + 2 atanh(s), where x = 2^n f, f is near 1, and s = (f - 1) / (f + 1).
+ * Within 3 ULP for normal x > 0, and NaN for x < 0 or NaN. At 0 and infinity it stays finite, so
+ * that x log x is right there. */
+INLINE vec vlog(vec x) {
+    const bits root_half = as_bits(splat((real)0.7071067811865476));
+    const word bias = REAL_BITS == 32 ? 127 : 1023;
+    bits moved = as_bits(x) + (as_bits(splat(1)) - root_half);
+    vec f = as_vec((moved & (((word)1 << MANTISSA_BITS) - 1)) + root_half);
+    vec n = as_vec(as_bits(splat(ROUNDER)) + (moved >> MANTISSA_BITS)) - (ROUNDER + bias);
+    vec s = (f - 1) / (f + 1), z = s * s;
+#if REAL_BITS == 32
+    vec p = (z * 0.295799494f + 0.399887806f) * z + 0.66666685f;
+#else
+    vec z2 = z * z, p = z * 0.14616449685043406 + 0.15331721600556042;
+    p = p * z2 + (z * 0.18182889125261723 + 0.2222221113479508);
+    p = p * z2 + (z * 0.28571428625975487 + 0.39999999999899505);
+    p = p * z + 0.666666666666667;
+#endif
+    vec result = n * (real)0.6931471805599453 + s * (p * z + 2);
+    return as_vec(as_bits(result) | ~MASK(x >= 0));
+}
+
+/* log(1 + x) for finite x >= 0, within 4 ULP. The second term restores what 1 + x rounds away. */
 INLINE vec vlog1p(vec x) {
     vec u = x + 1;
-    bits n = (as_bits(u) - as_bits(splat((real)0.7071067811865476))) >> MANTISSA_BITS;
-    vec f = as_vec(as_bits(u) - (n << MANTISSA_BITS));
-    vec s = (f - 1) / (f + 1), series = splat(0);
-    for (int odd = REAL_BITS == 32 ? 9 : 21; odd > 0; odd -= 2)
-        series = series * (s * s) + (real)2 / odd;
-    vec exponent = as_vec(as_bits(splat(ROUNDER)) + n) - ROUNDER;
-    return exponent * (real)0.6931471805599453 + (s * series + (x - (u - 1)) / u);
+    return vlog(u) + (x - (u - 1)) / u;
 }

@@ -3,6 +3,7 @@ cdef extern from "simd.h" nogil:
     ctypedef double real
     ctypedef double vec
     enum:
+        EXP_BATCH
         LANES
         REGISTERS
     const real REAL_MAX
@@ -23,4 +24,6 @@ cdef extern from "simd.h" nogil:
     vec evens(vec a, vec b, int stage)
     vec odds(vec a, vec b, int stage)
     vec vexp(vec x)
+    void vexp_minus(vec* x, int count)
+    vec vlog(vec x)
     vec vlog1p(vec x)

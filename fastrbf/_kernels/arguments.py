@@ -15,7 +15,9 @@ Array = NDArray[Any]
 
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
-_READABLE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfd")
+# Type codes, because where long double is double its dtype compares equal to float64.
+_READABLE = "?bBhHiIlLqQfd"
+_BASES = engines[64].BASES
 
 
 def real_array(value: ArrayLike, name: str) -> Array:
@@ -36,8 +38,9 @@ def real_array(value: ArrayLike, name: str) -> Array:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {error}") from error
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} has dtype {array.dtype}; it must hold real numbers")
-    native = array.dtype.newbyteorder("=")
-    return np.require(array, native if native in _READABLE else FLOAT64, "A")
+    code = array.dtype.char if array.dtype.char in _READABLE else "d"
+    # The view sets the type code even where NumPy sees no need to convert.
+    return np.require(array, code, "A").view(code)
 
 
 def as_points(X: Any, centers: Any) -> tuple[Array, Array, "Engine"]:
@@ -61,7 +64,13 @@ def beta_matrix(beta: Any) -> Array:
 
 
 def radial_layer(
-    engine: "Engine", centers: Array, beta: Any, weights: Array, bias: Any, normalize: bool = False
+    engine: "Engine",
+    centers: Array,
+    beta: Any,
+    weights: Array,
+    bias: Any,
+    normalize: bool = False,
+    basis: str = "gaussian",
 ) -> Any:
     """The core's layer, for parameters in their public shapes."""
     dtype = engine.dtype
@@ -75,6 +84,7 @@ def radial_layer(
         np.ascontiguousarray(bias, dtype),
         normalize,
         fixed=True,
+        basis=basis,
     )
 
 
@@ -89,6 +99,12 @@ def as_beta(beta: ArrayLike, m: int, d: int) -> Array:
             f"(1, {d}) or ({m}, {d}) for widths per feature"
         )
     return beta
+
+
+def check_basis(basis: str) -> None:
+    if not isinstance(basis, str) or basis not in _BASES:
+        names = ", ".join(map(repr, _BASES))
+        raise ValueError(f"basis is {basis!r}; it must be one of {names}")
 
 
 def as_readout(weights: ArrayLike, bias: ArrayLike | None, m: int) -> tuple[Array, Array]:

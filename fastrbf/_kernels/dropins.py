@@ -182,7 +182,8 @@ def _scipy_matrix(value: Any) -> Any:
     except (TypeError, ValueError):
         return None
     # SciPy refuses objects, and answers in long double when given it.
-    return real_array(array, "XA") if array.dtype.kind in "biuf" and array.dtype != "g" else None
+    covered = array.dtype.kind in "biuf" and array.dtype.char != "g"
+    return real_array(array, "XA") if covered else None
 
 
 def _can_fill(out: object, A: NDArray[Any], B: NDArray[Any]) -> bool:

@@ -16,6 +16,7 @@ from .arguments import (
     as_readout,
     as_sample_weight,
     as_targets,
+    check_basis,
     check_out,
     radial_layer,
     real_array,
@@ -102,9 +103,14 @@ def gaussian(sq_distances: ArrayLike, beta: ArrayLike, *, out: Array | None = No
 
 
 def activations(
-    X: ArrayLike, centers: ArrayLike, beta: ArrayLike, *, out: Array | None = None
+    X: ArrayLike,
+    centers: ArrayLike,
+    beta: ArrayLike,
+    *,
+    basis: str = "gaussian",
+    out: Array | None = None,
 ) -> Array:
-    """The Gaussian units' values.
+    """The radial units' values.
 
     Parameters
     ----------
@@ -112,21 +118,36 @@ def activations(
     centers : array-like of shape (m, d)
     beta : scalar or array-like
         ``(m,)`` is a width per unit, ``(1, d)`` per feature, ``(m, d)`` per unit and feature.
+    basis : str, default "gaussian"
+        The function of ``q = sum(beta * (x - c) ** 2)``, with ``r = sqrt(q)``:
+
+        - ``"gaussian"``: ``exp(-q)``
+        - ``"matern12"``: ``exp(-r)``
+        - ``"matern32"``: ``(1 + s) exp(-s)``, where ``s = sqrt(3) r``
+        - ``"matern52"``: ``(1 + s + s**2 / 3) exp(-s)``, where ``s = sqrt(5) r``
+        - ``"inverse_quadratic"``: ``1 / (1 + q)``
+        - ``"inverse_multiquadric"``: ``1 / sqrt(1 + q)``
+        - ``"multiquadric"``: ``-sqrt(1 + q)``
+        - ``"linear"``: ``-r``
+        - ``"thin_plate_spline"``: ``q log(r)``, and 0 at 0
+        - ``"cubic"``: ``r**3``
+        - ``"quintic"``: ``-r**5``
     out : ndarray of shape (n, m), optional
         A C-contiguous array of the result's dtype, to be filled.
 
     Returns
     -------
     ndarray of shape (n, m)
-        ``H[i, j] = exp(-sum(beta[j] * (X[i] - centers[j]) ** 2))``; float32 if `X` and `centers`
+        ``H[i, j] = basis(sum(beta[j] * (X[i] - centers[j]) ** 2))``; float32 if `X` and `centers`
         both are, else float64.
     """
     X, centers, engine = as_points(X, centers)
     m, d = centers.shape
     beta = as_beta(beta, m, d)
+    check_basis(basis)
     if out is not None:
         check_out(out, (len(X), m), engine.dtype, X=X, centers=centers, beta=beta)
-    return engine.pairwise(X, centers, beta, out)
+    return engine.pairwise(X, centers, beta, out, False, basis)
 
 
 class _Call:
@@ -141,14 +162,17 @@ class _Call:
         beta: ArrayLike,
         weights: ArrayLike,
         bias: ArrayLike | None,
+        basis: str,
     ) -> None:
+        check_basis(basis)
         self.X, centers, engine = as_points(X, centers)
         m, d = self.centers_shape = centers.shape
         beta = as_beta(beta, m, d)
         weights, bias = as_readout(weights, bias, m)
         self.engine, self.dtype = engine, engine.dtype
         self.beta_shape, self.row = beta.shape, bias.shape
-        self.network = engine.Network((radial_layer(engine, centers, beta, weights, bias),))
+        layer = radial_layer(engine, centers, beta, weights, bias, False, basis)
+        self.network = engine.Network((layer,))
 
     def differentiate(self, targets: Any, inputs: Array | None) -> tuple[float, Gradients]:
         flat = np.empty(self.network.parameter_count, self.dtype)
@@ -176,12 +200,14 @@ def forward(
     beta: ArrayLike,
     weights: ArrayLike,
     bias: ArrayLike | None = None,
+    *,
+    basis: str = "gaussian",
 ) -> Array:
     """``activations(X, centers, beta) @ weights + bias``, without storing the activations.
 
     Parameters
     ----------
-    X, centers, beta
+    X, centers, beta, basis
         As for `activations`.
     weights : array-like of shape (m,) or (m, k)
     bias : scalar or array-like of shape (k,), optional
@@ -190,20 +216,26 @@ def forward(
     -------
     ndarray of shape (n,) or (n, k)
     """
-    call = _Call(X, centers, beta, weights, bias)
+    call = _Call(X, centers, beta, weights, bias, basis)
     out = np.empty((len(call.X), *call.row), call.dtype)
     call.network.predict(call.X, out)
     return out
 
 
 def backward(
-    X: ArrayLike, centers: ArrayLike, beta: ArrayLike, weights: ArrayLike, grad_output: ArrayLike
+    X: ArrayLike,
+    centers: ArrayLike,
+    beta: ArrayLike,
+    weights: ArrayLike,
+    grad_output: ArrayLike,
+    *,
+    basis: str = "gaussian",
 ) -> Gradients:
     """Backpropagate `grad_output` through `forward`.
 
     Parameters
     ----------
-    X, centers, beta, weights
+    X, centers, beta, weights, basis
         As for `forward`.
     grad_output : array-like shaped like the result of `forward`
 
@@ -212,7 +244,7 @@ def backward(
     Gradients
         Of ``sum(forward(X, centers, beta, weights) * grad_output)``, by the inputs too.
     """
-    call = _Call(X, centers, beta, weights, None)
+    call = _Call(X, centers, beta, weights, None, basis)
     grad_output = real_array(grad_output, "grad_output")
     if grad_output.shape != (len(call.X), *call.row):
         raise ValueError(
@@ -233,12 +265,13 @@ def loss_and_grad(
     *,
     loss: str = "softmax",
     sample_weight: ArrayLike | None = None,
+    basis: str = "gaussian",
 ) -> tuple[float, Gradients]:
     """The mean loss of `forward`'s outputs and its gradients, in one pass.
 
     Parameters
     ----------
-    X, centers, beta, weights, bias
+    X, centers, beta, weights, bias, basis
         As for `forward`.
     y : array-like
         Shaped like the outputs; for ``"softmax"`` it may also be ``(n,)`` class indices.
@@ -255,7 +288,7 @@ def loss_and_grad(
     gradients : Gradients
         Its ``inputs`` is None.
     """
-    call = _Call(X, centers, beta, weights, bias)
+    call = _Call(X, centers, beta, weights, bias, basis)
     n = len(call.X)
     y = as_targets(y, loss, n, call.row)
     value, gradients = call.differentiate(

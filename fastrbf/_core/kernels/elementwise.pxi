@@ -1,14 +1,13 @@
 # Functions of each entry alone.
-# Uses support and contract.
+# Uses support, basis and contract.
 
 cdef enum Finish:
     KEEP
     ROOT
-    GAUSSIAN  # exp(-beta[0] * q)
-    GAUSSIAN_BY_COLUMN  # exp(-beta[column] * q)
+    BASIS  # basis(beta[0] * q)
+    BASIS_BY_COLUMN  # basis(beta[column] * q)
 
 cdef enum:
-    EXP_WORK = 16
     PIECE_ENTRIES = 8192
 
 
@@ -22,48 +21,116 @@ cdef struct Entries:
     idx q_pitch
 
 
-cdef inline void finish_vector(
-    Entries job, idx column, vec factor, int lanes, Finish finish,
+cdef inline void finish_vectors(
+    Entries job, idx column, vec factor, int count, int lanes, Finish finish, Basis basis,
 ) noexcept nogil:
-    cdef vec value = load_first(job.q + column, lanes)
-    if finish == GAUSSIAN_BY_COLUMN:
-        factor = load_first(job.beta + column, lanes)
-    if finish != KEEP:
-        value = vsqrt(value) if finish == ROOT else vexp(-factor * value)
-    store_first(job.out + column, value, lanes)
+    cdef vec values[EXP_BATCH]
+    cdef int i
+    for i in range(count):
+        values[i] = load_first(job.q + column + i * LANES, lanes)
+        if finish == BASIS_BY_COLUMN:
+            factor = load_first(job.beta + column + i * LANES, lanes)
+        if finish != KEEP:
+            values[i] = vsqrt(values[i]) if finish == ROOT else factor * values[i]
+    if finish == BASIS or finish == BASIS_BY_COLUMN:
+        basis_values(values, count, basis)
+    for i in range(count):
+        store_first(job.out + column + i * LANES, values[i], lanes)
 
 
-cdef inline void finish_as(Entries job, Finish finish) noexcept nogil:
-    cdef vec factor = splat(job.beta[0] if finish == GAUSSIAN else 0)
-    cdef idx _row, column, whole = job.columns - job.columns % LANES
+cdef inline void finish_as(Entries job, Finish finish, Basis basis, int batch) noexcept nogil:
+    cdef vec factor = splat(job.beta[0] if finish == BASIS else 0)
+    cdef idx _row, column
     for _row in range(job.rows):
-        for column from 0 <= column < whole by LANES:
-            finish_vector(job, column, factor, LANES, finish)
-        if whole < job.columns:
-            finish_vector(job, whole, factor, job.columns - whole, finish)
+        column = 0
+        while batch > 1 and column + batch * LANES <= job.columns:
+            finish_vectors(job, column, factor, batch, LANES, finish, basis)
+            column += batch * LANES
+        while column + LANES <= job.columns:
+            finish_vectors(job, column, factor, 1, LANES, finish, basis)
+            column += LANES
+        if column < job.columns:
+            finish_vectors(job, column, factor, 1, job.columns - column, finish, basis)
         job.out += job.out_pitch
         job.q += job.q_pitch
 
 
-cdef void finish_entries(Entries job, Finish finish) noexcept nogil:
+cdef void finish_entries(Entries job, Finish finish, Basis basis) noexcept nogil:
+    """The Gaussian has loops of its own; the other bases share one, and branch inside it."""
     if finish == KEEP:
-        finish_as(job, KEEP)
+        finish_as(job, KEEP, basis, 1)
     elif finish == ROOT:
-        finish_as(job, ROOT)
-    elif finish == GAUSSIAN:
-        finish_as(job, GAUSSIAN)
+        finish_as(job, ROOT, basis, 1)
+    elif basis != GAUSSIAN:
+        finish_as(job, finish, basis, 1)
+    elif finish == BASIS:
+        finish_as(job, BASIS, GAUSSIAN, EXP_BATCH)
     else:
-        finish_as(job, GAUSSIAN_BY_COLUMN)
+        finish_as(job, BASIS_BY_COLUMN, GAUSSIAN, EXP_BATCH)
 
 
-cdef void gaussian_rows(Patch out, const real* q, const real* beta) noexcept nogil:
-    """out[i] = exp(-beta[i] * q[i]) for the rows of a block; beta is 1 if NULL."""
+cdef inline void basis_of_rows(
+    Patch out, const real* q, const real* beta, idx row, int count, Basis basis,
+) noexcept nogil:
+    cdef vec factors[EXP_BATCH]
+    cdef vec values[EXP_BATCH]
+    cdef idx at
+    cdef int i
+    for i in range(count):
+        factors[i] = splat(beta[row + i] if beta != NULL else 1)
+    for at from row * out.pitch <= at < row * out.pitch + out.vectors * LANES by LANES:
+        for i in range(count):
+            values[i] = factors[i] * load(q + at + i * out.pitch)
+        basis_values(values, count, basis)
+        for i in range(count):
+            store(out.data + at + i * out.pitch, values[i])
+
+
+cdef void basis_rows(Patch out, const real* q, const real* beta, Basis basis) noexcept nogil:
+    """out[i] = basis(beta[i] * q[i]) for the rows of a block; beta is 1 if NULL."""
+    cdef idx row = 0
+    while basis == GAUSSIAN and row + EXP_BATCH <= out.rows:
+        basis_of_rows(out, q, beta, row, EXP_BATCH, GAUSSIAN)
+        row += EXP_BATCH
+    for row in range(row, out.rows):
+        basis_of_rows(out, q, beta, row, 1, basis)
+
+
+cdef inline bint backprop_basis_as(
+    Patch g, const real* q, const real* h, const real* beta, real* grad_beta, Basis basis,
+) noexcept nogil:
+    cdef vec partials[PATCH_ROWS]
+    cdef vec factor, distance, by_exponent, total, farthest, overall = splat(0)
     cdef idx i, at
-    cdef vec factor
-    for i in range(out.rows):
-        factor = splat(-beta[i] if beta != NULL else -1)
-        for at from i * out.pitch <= at < i * out.pitch + out.vectors * LANES by LANES:
-            store(out.data + at, vexp(factor * load(q + at)))
+    for i in range(g.rows):
+        factor, total, farthest = splat(beta[i] if beta != NULL else 1), splat(0), splat(0)
+        for at from i * g.pitch <= at < i * g.pitch + g.vectors * LANES by LANES:
+            distance = load(q + at)
+            farthest = vmax(distance, farthest)
+            by_exponent = load(g.data + at) * (  # negated
+                load(h + at) if basis == GAUSSIAN else -basis_slope(factor * distance, basis)
+            )
+            total += by_exponent * vmin(splat(REAL_MAX), distance)  # never 0 * infinity
+            store(g.data + at, (by_exponent + by_exponent) * factor)
+        partials[i], overall = total, vmax(farthest, overall)
+    if beta != NULL:
+        fold_into(grad_beta, partials, g.rows, -1, NULL)
+    return lanes_above(overall, splat(REAL_MAX)) != 0
+
+
+cdef bint backprop_basis(
+    Patch g, const real* q, const real* h, const real* beta, real* grad_beta, Basis basis,
+) noexcept nogil:
+    """The backward step of `basis_rows`, which gave h, for at most PATCH_ROWS rows.
+
+    Turns g from the gradient by h into -2 times that by q, and adds to `grad_beta` unless `beta` is
+    NULL. Returns whether any q is infinite.
+    """
+    if basis != GAUSSIAN:
+        return backprop_basis_as(g, q, h, beta, grad_beta, basis)
+    if beta == NULL:
+        return backprop_basis_as(g, q, h, NULL, NULL, GAUSSIAN)
+    return backprop_basis_as(g, q, h, beta, grad_beta, GAUSSIAN)
 
 
 cdef void exponentiate_run(real* values, idx count) noexcept nogil:
@@ -93,7 +160,7 @@ cdef void gaussian_task(void* raw, Team team) noexcept nogil:
         part.rows = rows.stop - rows.start
         if shared:
             part.rows, part.columns = 1, part.rows
-        finish_entries(part, GAUSSIAN if shared else GAUSSIAN_BY_COLUMN)
+        finish_entries(part, BASIS if shared else BASIS_BY_COLUMN, GAUSSIAN)
 
 
 def gaussian(cnp.ndarray q not None, cnp.ndarray beta not None, cnp.ndarray out):

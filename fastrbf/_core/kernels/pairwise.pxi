@@ -1,5 +1,5 @@
 # The kernels whose result is a whole (n, m) matrix.
-# Uses support, contract, expansion and elementwise.
+# Uses support, basis, contract, expansion and elementwise.
 
 # Distances are symmetric, so either argument can be the one that is packed into panels and lies
 # across the lanes, while the other streams past. It is the centres, unless they are very few.
@@ -11,6 +11,7 @@ cdef struct Pairwise:
     Term term
     Origin origin
     Finish finish
+    Basis basis
     real* out
     Span slab  # of the pieces; each is one patch of streamed rows in one sweep
     idx panel_rows
@@ -29,11 +30,11 @@ cdef inline void finish_patch(
     cdef idx m = job.packed.count
     cdef real one = 1
     cdef real* out = job.out + streamed.start * m + packed.start
-    if job.finish != GAUSSIAN_BY_COLUMN:
+    if job.finish != BASIS_BY_COLUMN:
         beta = &one
     finish_entries(
         Entries(out, patch.data, beta, patch.rows, packed.stop - packed.start, m, patch.pitch),
-        job.finish,
+        job.finish, job.basis,
     )
 
 
@@ -61,10 +62,10 @@ cdef void flipped_patch(
     cdef idx m = job.streamed.count, pitch = sums.b_step
     cdef Patch block = Patch(patch, pitch, units, ceil_div(count, LANES), False)
     contract(sums, block)
-    if job.finish == GAUSSIAN:
-        gaussian_rows(block, patch, sums.beta if job.term == DISTANCE else NULL)
+    if job.finish == BASIS:
+        basis_rows(block, patch, sums.beta if job.term == DISTANCE else NULL, job.basis)
     elif job.finish == ROOT:
-        finish_entries(Entries(patch, patch, NULL, units, count, pitch, pitch), ROOT)
+        finish_entries(Entries(patch, patch, NULL, units, count, pitch, pitch), ROOT, job.basis)
     write_block(job.out + packed.start * m + streamed.start, m, patch, pitch, units, count)
 
 
@@ -213,9 +214,9 @@ cdef idx plan_scratch(Pairwise* job, idx room) noexcept:
 
 def pairwise(
     cnp.ndarray X not None, cnp.ndarray centers not None, cnp.ndarray beta,
-    cnp.ndarray out=None, bint root=False,
+    cnp.ndarray out=None, bint root=False, str basis="gaussian",
 ):
-    """Squared distances, their roots, or (given `beta`) Gaussians."""
+    """Squared distances, their roots, or (given `beta`) the basis function's values."""
     cdef Pairwise job
     describe(&job.streamed, X)
     describe(&job.packed, centers)
@@ -230,16 +231,16 @@ def pairwise(
     job.flipped = 2 * m <= LANES < n
     if job.flipped:
         job.packed, job.streamed = job.streamed, job.packed
-    job.term = DISTANCE
+    job.term, job.basis = DISTANCE, BASES[basis]
     job.finish = ROOT if root else KEEP
     job.beta.columns = 0
     if beta is not None:
         describe_beta(&job.beta, beta, m, d)
-        job.finish = GAUSSIAN
+        job.finish = BASIS
         if job.beta.columns != 1:
             job.term = DISTANCE_TIMES_A if job.flipped else DISTANCE_TIMES_B
         elif not job.flipped:
-            job.finish = GAUSSIAN_BY_COLUMN
+            job.finish = BASIS_BY_COLUMN
     job.origin.at = NULL
     cdef bint expandable = job.term == DISTANCE and not job.flipped
     _origin_memory = choose_origin(&job.origin, job.packed) if expandable else None

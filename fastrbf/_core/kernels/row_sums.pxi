@@ -136,6 +136,29 @@ cdef inline void sum_rows_as(
             unit += units
 
 
+cdef void sum_distant_rows(const RowSums* job) noexcept nogil:
+    """The centres' sums where x - c may have overflowed: a pair whose g is 0 adds 0, not NaN."""
+    cdef bint per_feature = job.kind == CENTER_AND_WIDTH_GRAD
+    cdef vec g, gap, term, beta, total, width_total, zero = splat(0)
+    cdef idx j, f, lane, at
+    for j in range(job.units):
+        for f in range(job.features):
+            at, total, width_total = j * job.features + f, zero, zero
+            beta = splat(job.beta[at] if per_feature else 1)
+            for lane from 0 <= lane < job.rows by LANES:
+                g = load(job.g + j * job.pitch + lane)
+                gap = load(job.x + f * job.pitch + lane) - splat(job.centers[at])
+                gap = if_equal(g, zero, zero, gap)
+                term = g * gap * beta
+                total += term
+                width_total += g * gap * gap
+                if job.dx != NULL:
+                    store(job.dx + f * job.pitch + lane, load(job.dx + f * job.pitch + lane) - term)
+            job.grad[at] += lane_sum(total)
+            if per_feature:
+                job.grad_beta[at] -= lane_sum(width_total) / 2
+
+
 cdef void sum_rows(const RowSums* job) noexcept nogil:
     """Rows are summed up to the next multiple of LANES; the spare ones must add 0."""
     cdef idx done = 0

@@ -1,4 +1,4 @@
-# Gaussian units and their linear output, fused: a chunk of units stays in the first-level cache.
+# Radial units and their linear output, fused: a chunk of units stays in the first-level cache.
 # Uses support, kernels, layers and expanded_units.
 
 cdef enum:
@@ -24,10 +24,10 @@ cdef struct Sections:
 
 @cython.final
 cdef class Radial(Layer):
-    """y = h @ weights + bias, where h[j] = exp(-sum over f of beta[j, f] * (x[f] - c[j, f])**2).
+    """y = h @ weights + bias, where h[j] = basis(sum over f of beta[j, f] * (x[f] - c[j, f])**2).
 
-    `beta` is (m, 1) or (m, d). With `normalize`, h is divided by its sum; it is then computed as
-    exp(least - exponent), so that it cannot vanish far from the centres.
+    `beta` is (m, 1) or (m, d). With `normalize`, a Gaussian h is divided by its sum; it is then
+    computed as exp(least - exponent), so that it cannot vanish far from the centres.
 
     With `fixed` the centres will not change, and so distances from them may be expanded.
 
@@ -43,12 +43,13 @@ cdef class Radial(Layer):
     cdef const real* weights
     cdef idx units, beta_columns, section_rows
     cdef bint per_feature, normalize
+    cdef Basis basis
     cdef ExpandedUnits expanded
 
     def __init__(
         self, const real[:, ::1] centers not None, const real[:, ::1] beta not None,
         const real[:, ::1] weights not None, const real[::1] bias not None, bint normalize=False,
-        bint fixed=False,
+        bint fixed=False, str basis="gaussian",
     ):
         self.units, self.inputs, self.outputs = centers.shape[0], centers.shape[1], bias.shape[0]
         self.beta_columns = beta.shape[1]
@@ -60,6 +61,8 @@ cdef class Radial(Layer):
             weights.shape[0] == self.units and weights.shape[1] == self.outputs,
             "the weights don't fit the centres and the bias",
         )
+        self.basis = BASES[basis]
+        require(self.basis == GAUSSIAN or not normalize, "only Gaussian units can be normalised")
         self.centers_view, self.beta_view, self.weights_view = centers, beta, weights
         self.centers, self.beta = matrix_data(centers), matrix_data(beta)
         self.weights, self.bias = matrix_data(weights), bias
@@ -162,9 +165,9 @@ cdef class Radial(Layer):
         elif step.rows == 1:
             self.activate_one_row(chunk, step.pitch)
         else:
-            gaussian_rows(
+            basis_rows(
                 Patch(chunk.h, step.pitch, chunk.units, step.vectors, False), chunk.q,
-                <const real*>NULL if self.per_feature else self.beta + chunk.first,
+                <const real*>NULL if self.per_feature else self.beta + chunk.first, self.basis,
             )
 
     cdef inline void activate_one_row(self, Chunk chunk, idx pitch) noexcept nogil:
@@ -177,7 +180,7 @@ cdef class Radial(Layer):
             line[j] = chunk.q[j * pitch]
         finish_entries(
             Entries(&line[0], &line[0], beta, 1, chunk.units, 0, 0),
-            GAUSSIAN if self.per_feature else GAUSSIAN_BY_COLUMN,
+            BASIS if self.per_feature else BASIS_BY_COLUMN, self.basis,
         )
         for j in range(chunk.units):
             store(chunk.h + j * pitch, splat(line[j]))
@@ -240,6 +243,7 @@ cdef class Radial(Layer):
         cdef real* by_beta = step.gradient + self.units * d
         cdef real* by_weights = by_beta + self.units * self.beta_columns
         cdef Chunk chunk
+        cdef bint overflowed
         cdef RowSums sums = RowSums(
             kind=CENTER_AND_WIDTH_GRAD if self.per_feature else CENTER_GRAD, units=0, features=d,
             rows=step.rows, pitch=step.pitch, g=NULL, x=step.x, x_by_rows=job.x_by_rows,
@@ -260,43 +264,48 @@ cdef class Radial(Layer):
                 chunk.g, by_weights + first * k, self.weights + first * k, chunk.units, k,
                 chunk.h, job.dy_by_rows, step,
             )
-            self.backprop_activation(step, chunk, by_beta)
+            overflowed = self.backprop_activation(step, chunk, by_beta)
             sums.units, sums.g = chunk.units, chunk.g
             sums.centers, sums.grad = self.centers + first * d, step.gradient + first * d
             if self.per_feature:
                 sums.beta, sums.grad_beta = self.beta + first * d, by_beta + first * d
-            if self.expanded is not None and step.dx == NULL:
+            if overflowed:
+                sum_distant_rows(&sums)
+            elif self.expanded is not None and step.dx == NULL:
                 self.expanded.add_center_grad(
                     self.for_expansion(step), sums, chunk.g, chunk.q, first, member
                 )
             else:
                 sum_rows(&sums)
 
-    cdef void backprop_activation(
+    cdef bint backprop_activation(
         self, const Step* step, Chunk chunk, real* by_beta,
     ) noexcept nogil:
-        """Turn chunk.g from the gradient by h into -2 times the gradient by q."""
-        cdef vec partials[CHUNK]
-        cdef const real* shared_grad = step.scratch + self.outputs * step.pitch
-        cdef idx j, lane, at, pitch = step.pitch, lanes = step.vectors * LANES
-        cdef vec factor, g, total
-        for j in range(chunk.units if self.normalize else 0):
-            for lane from 0 <= lane < lanes by LANES:
-                at = j * pitch + lane
-                store(chunk.g + at, load(chunk.g + at) - load(shared_grad + lane))
+        """Turn chunk.g from the gradient by h into -2 times the gradient by q.
+
+        With a width per unit, also add the gradient by beta. Returns whether any q is infinite.
+        """
+        cdef Patch g = Patch(chunk.g, step.pitch, chunk.units, step.vectors, False)
+        if self.normalize:
+            self.backprop_normalization(step, chunk)
         if self.per_feature:
-            for j in range(chunk.units):
-                for at from j * pitch <= at < j * pitch + lanes by LANES:
-                    store(chunk.g + at, splat(2) * load(chunk.g + at) * load(chunk.h + at))
-            return
+            return backprop_basis(g, chunk.q, chunk.h, NULL, NULL, self.basis)
+        return backprop_basis(
+            g, chunk.q, chunk.h, self.beta + chunk.first, by_beta + chunk.first, self.basis
+        )
+
+    cdef inline void backprop_normalization(self, const Step* step, Chunk chunk) noexcept nogil:
+        """Subtract the term that all units share. A capped exponent has no gradient."""
+        cdef const real* shared_grad = step.scratch + self.outputs * step.pitch
+        cdef idx j, lane, at
+        cdef vec beta, g
         for j in range(chunk.units):
-            factor, total = splat(2 * self.beta[chunk.first + j]), splat(0)
-            for at from j * pitch <= at < j * pitch + lanes by LANES:
-                g = load(chunk.g + at) * load(chunk.h + at)
-                total += g * load(chunk.q + at)
-                store(chunk.g + at, g * factor)
-            partials[j] = total
-        fold_into(by_beta + chunk.first, partials, chunk.units, -1, NULL)
+            beta = splat(1 if self.per_feature else self.beta[chunk.first + j])
+            for lane from 0 <= lane < step.vectors * LANES by LANES:
+                at = j * step.pitch + lane
+                g = load(chunk.g + at) - load(shared_grad + lane)
+                g = if_less(splat(REAL_MAX), beta * load(chunk.q + at), splat(0), g)
+                store(chunk.g + at, g)
 
     cdef void merge_section(self, const Step* step, idx section, bint backward) noexcept nogil:
         cdef real* sums = self.section_sums(step, section)
