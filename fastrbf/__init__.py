@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ._estimators.memory_based import GRNNRegressor, PNNClassifier
     from ._estimators.mlp import MLPClassifier, MLPRegressor
     from ._estimators.rbf import RBFClassifier, RBFRegressor
-    from ._storage import load, save
+    from ._storage.files import load, save
 
 __version__ = "0.1.0"
 
@@ -60,8 +60,8 @@ _HOMES = {
     "RBFClassifier": "._estimators.rbf",
     "RBFFeatures": "._estimators.features",
     "RBFRegressor": "._estimators.rbf",
-    "load": "._storage",
-    "save": "._storage",
+    "load": "._storage.files",
+    "save": "._storage.files",
 }
 
 

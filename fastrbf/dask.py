@@ -12,16 +12,17 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("fastrbf.dask needs Dask: install fastrbf's extra [dask]") from error
 
-from ._cluster.data import ClusterData
-from ._cluster.fitting import train
-from ._cluster.inputs import checked_chunks, example_rows, whole_rows
-from ._estimators.base import Predictor
+from ._arrays import Array
+from ._cluster.inputs import cluster_data, example_rows, whole_rows
+from ._estimators.base import Estimator
+from ._estimators.rules import generator
 from ._estimators.trained import Trained
-from ._kernels.arguments import Array
+from ._training.data import Dataset
+from ._training.recipe import sample_size
 
 __all__ = ["fit", "predict", "predict_proba"]
 
-_Model = TypeVar("_Model", bound=Trained)
+_Model = TypeVar("_Model", bound=Trained[Any])
 
 
 def fit(est: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
@@ -49,19 +50,22 @@ def fit(est: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
             f"est is a {type(est).__name__}; it must be an RBFClassifier, RBFRegressor, "
             "MLPClassifier or MLPRegressor. Fit other estimators on a sample in memory."
         )
-    afresh = not est._continues()
-    with est._fitting(afresh=afresh):
-        if afresh and isinstance(centers := getattr(est, "centers", ""), str) and centers == "all":
-            raise ValueError(
-                "centers='all' would bring every row into the model; on Dask, use 'kmeans', "
-                "'random', 'greedy', 'grid' or an array"
-            )
-        chunks = checked_chunks(est, whole_rows(X), y, sample_weight, reset=afresh)
-        train(est, ClusterData(chunks, "every row has a weight of zero"))
+    est._check_parameters()
+    earlier = est._resumed() if est.warm_start else None
+    if not earlier and isinstance(centers := getattr(est, "centers", ""), str) and centers == "all":
+        raise ValueError(
+            "centers='all' would bring every row into the model; on Dask, use 'kmeans', "
+            "'random', 'greedy', 'grid' or an array"
+        )
+    data: Dataset = cluster_data(est, earlier, whole_rows(X), y, sample_weight)
+    if data.n_rows <= (size := sample_size(0, data.columns.n_encoded)):
+        data = data.sample(size, generator(0))  # every row
+    with est._reporting() as report:
+        est._model = est._train(earlier, data, report)
     return est
 
 
-def predict(est: Predictor, X: Any) -> da.Array:
+def predict(est: Estimator[Any], X: Any) -> da.Array:
     """Predict lazily, chunk by chunk.
 
     Parameters
@@ -78,7 +82,7 @@ def predict(est: Predictor, X: Any) -> da.Array:
     return _by_chunk(est, "predict", X)
 
 
-def predict_proba(est: Predictor, X: Any) -> da.Array:
+def predict_proba(est: Estimator[Any], X: Any) -> da.Array:
     """The probability of each class, lazily, in the order of ``est.classes_``.
 
     Parameters
@@ -93,8 +97,8 @@ def predict_proba(est: Predictor, X: Any) -> da.Array:
     return _by_chunk(est, "predict_proba", X)
 
 
-def _by_chunk(est: Predictor, method: str, X: Any) -> da.Array:
-    if not isinstance(est, Predictor) or not hasattr(est, method):
+def _by_chunk(est: Estimator[Any], method: str, X: Any) -> da.Array:
+    if not isinstance(est, Estimator) or not hasattr(est, method):
         raise TypeError(
             f"est is a {type(est).__name__}; it must be a fastrbf estimator that has {method}"
         )
@@ -102,7 +106,7 @@ def _by_chunk(est: Predictor, method: str, X: Any) -> da.Array:
     X = whole_rows(X)
     empty = getattr(est, method)(example_rows(X, 1))[:0]  # wrong columns fail now, not later
     model = copy.copy(est)
-    model.__dict__.pop("callback", None)  # it need not be picklable
+    model.callback = None  # it need not be picklable
     shared = dask.delayed(copy.deepcopy(model), traverse=False)
     if isinstance(X, da.Array):
         pieces, sizes = X.to_delayed().ravel(), X.chunks[0]
@@ -119,5 +123,5 @@ def _by_chunk(est: Predictor, method: str, X: Any) -> da.Array:
     return result.rechunk({0: sizes}) if 0 in sizes and not np.isnan(sum(sizes)) else result
 
 
-def _apply(model: Predictor, method: str, rows: Any, empty: Array) -> Array:
+def _apply(model: Estimator[Any], method: str, rows: Any, empty: Array) -> Array:
     return getattr(model, method)(rows) if len(rows) else empty

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._estimators.memory_based import GRNNRegressor, PNNClassifier
-from ._estimators.options import COUNT, NON_NEGATIVE, NONE, SPREAD, check_options
 from ._estimators.rbf import RBFRegressor
+from ._estimators.rules import COUNT, NON_NEGATIVE, NONE, SPREAD, check_parameters
 from ._kernels.arguments import Array, real_array
-from ._training.greedy import select_greedily
-from ._training.spread import beta_of
+from ._models.smoother import beta_of
+from ._training.linear.greedy import select_greedily
 
 __all__ = ["Network", "newgrnn", "newpnn", "newrb", "newrbe"]
 
@@ -59,7 +59,7 @@ def _samples(matrix: Any, name: str) -> Array:
 
 
 def _pairs(P: ArrayLike, T: ArrayLike, caller: str, **options: Any) -> tuple[Array, Array]:
-    check_options(caller, options, _RULES)
+    check_parameters(caller, options, _RULES)
     X, y = _samples(P, "P"), _samples(T, "T")
     if len(X) != len(y):
         raise ValueError(f"P has {len(X)} columns and T has {len(y)}; both need one per sample")

@@ -15,8 +15,8 @@ try:
 except ModuleNotFoundError as error:
     raise ImportError("fastrbf.plot needs Matplotlib: install fastrbf's extra [plot]") from error
 
-from ._estimators.classifier import class_indices
-from ._kernels.arguments import Array
+from ._arrays import Array
+from ._models.targets import Classes
 
 __all__ = ["decision_regions", "loss_curve"]
 
@@ -109,7 +109,7 @@ def decision_regions(
     dots: dict[str, Any] = {"s": 22, "edgecolors": "white", "linewidths": 0.5}
     if is_classifier(est):
         colors = _class_colors(len(est.classes_))
-        indices = class_indices(est.classes_, predicted)
+        indices = Classes(est.classes_).indices(predicted)
         pale = (colors * [255, 255, 255, 0.3 * 255]).astype(np.uint8)
         ax.imshow(pale[indices], **picture)
         for label, color in zip(est.classes_, colors, strict=True) if y is not None else ():

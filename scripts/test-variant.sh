@@ -23,9 +23,9 @@ if [ "$variant" = sanitized ]; then
     # cannot propagate out of the loops, and shows only as an unraisable exception.
     set -- --capture=sys -W error::pytest.PytestUnraisableExceptionWarning "$@"
     # The quarantine holds freed memory back, which looks like a leak.
-    set -- --deselect tests/estimators/test_neighbour.py::test_memory_is_flat "$@"
+    set -- --deselect tests/estimators/test_concurrency.py::test_memory_is_flat "$@"
 elif [ "$variant" = one-lane ]; then
     # Its scratch is too small to reach the test's limit.
-    set -- --deselect tests/estimators/test_neighbour.py::test_running_out_of_memory "$@"
+    set -- --deselect tests/estimators/test_concurrency.py::test_running_out_of_memory "$@"
 fi
 run_tests "$@"

@@ -1,29 +1,30 @@
 """From Dask collections to checked chunks of training data."""
 
 import copy
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import dask
 import dask.array as da
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.utils import check_array
-from sklearn.utils.multiclass import check_classification_targets
 
-from .._estimators.base import checked_weights
+from .._arrays import Array
+from .._estimators import inputs
 from .._estimators.trained import Trained
-from .._kernels.arguments import Array, real_array
+from .._models.columns import Columns
+from .._models.fitted import FittedModel
+from .._models.network import Network
+from .._models.targets import Targets
 from .._training.data import Data
 from .chunks import Chunks
-from .summary import Columns
+from .data import ClusterData
 
 
-class _Raw(NamedTuple):
-    X: Any
+class _Chunk(NamedTuple):
+    rows: Array
     y: Array
     weights: Array | None
+    columns: Columns
 
 
 def whole_rows(X: Any) -> Any:
@@ -46,32 +47,22 @@ def example_rows(X: Any, count: int) -> Any:
     return zeros if isinstance(X, da.Array) else type(X._meta)(zeros, columns=X.columns)
 
 
-def checked_chunks(estimator: Trained, X: Any, y: Any, weights: Any, *, reset: bool) -> Chunks:
-    """A `Data` for each chunk, or None if no row counts. Sets the classes or the targets' scaling.
-
-    The estimator is shown a few rows that stand for all, and then checks each chunk itself.
-    """
+def cluster_data(
+    estimator: Trained[Any], earlier: FittedModel[Network] | None, X: Any, y: Any, weights: Any
+) -> ClusterData:
+    """The steps of `inputs.training_data`, with those that read rows done on the workers."""
+    task, reader = estimator._task(), copy.copy(estimator)
+    reader.callback = None  # it need not be picklable
     raw = Chunks.hold(_aligned(X, y, weights))
-    surveys = raw.map(partial(_survey, classifier=is_classifier(estimator))).gather()
-    surveys = [survey for survey in surveys if survey is not None]
-    if not surveys:
+    chunks = raw.map(partial(_read, reader=reader, earlier=earlier))
+    reports = [report for report in chunks.map(partial(_survey, task=task)).gather() if report]
+    if not reports:
         raise ValueError("X has no rows, or sample_weight is zero throughout")
-    if isinstance(surveys[0], Columns):
-        targets, totals = Columns.merged(surveys).stand_in(), np.ones(2)
-        targets = targets.ravel() if np.ndim(y) == 1 else targets
-    else:
-        # Twice over, or scikit-learn would warn that every label is unique.
-        targets, totals = (np.concatenate(2 * field) for field in zip(*surveys, strict=True))
-    example = estimator._checked_data(example_rows(X, len(targets)), targets, totals, reset=reset)
-    checker, factors = copy.copy(estimator), None
-    checker.callback = None
-    if getattr(estimator, "class_weight", None) is not None:
-        checker.set_params(class_weight=None)
-        before, after = (
-            np.bincount(example.y, part, example.n_outputs) for part in (totals, example.weights)
-        )
-        factors = after / np.where(before > 0, before, 1)
-    return raw.map(partial(_checked, checker=checker, class_factors=factors))
+    (columns, *_), (row_shape, *_), surveys = map(list, zip(*reports, strict=True))
+    targets = inputs.settled_targets(task, surveys, row_shape, earlier)
+    factors = inputs.class_factors(task, targets, surveys)
+    encoded = chunks.map(partial(_encoded, targets=targets, factors=factors))
+    return ClusterData(encoded, columns, targets, "every row has a weight of zero")
 
 
 def _aligned(X: Any, y: Any, weights: Any) -> list[Any]:
@@ -94,7 +85,7 @@ def _aligned(X: Any, y: Any, weights: Any) -> list[Any]:
             others[name] = array.rechunk({0: sizes})
     pieces = [np.ravel(array.to_delayed()) for array in others.values()]
     features = X.to_delayed().ravel() if isinstance(X, da.Array) else X.to_delayed()
-    return [dask.delayed(_raw)(*parts) for parts in zip(features, *pieces, strict=True)]
+    return [dask.delayed(tuple)(list(parts)) for parts in zip(features, *pieces, strict=True)]
 
 
 def _as_array(values: Any, name: str) -> Any:
@@ -111,43 +102,29 @@ def _sized(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
-def _raw(X: Any, y: Array, weights: Array | None = None) -> _Raw:
-    return _Raw(X, y, weights)
-
-
-def _survey(raw: _Raw, classifier: bool) -> Columns | tuple[Array, Array] | None:
-    """The targets' statistics, or else the labels and the total weight of each."""
-    X, y, weights = raw
+def _read(
+    raw: tuple[Any, ...], reader: Trained[Any], earlier: FittedModel[Network] | None
+) -> _Chunk | None:
+    """None if no row counts."""
+    X, y, weights = raw if len(raw) == 3 else (*raw, None)
     for name, values in (("y", y), ("sample_weight", weights)):
         if values is not None and len(values) != len(X):
             raise ValueError(
                 f"a chunk of {name} has {len(values)} rows, but that of X has {len(X)}; "
                 "partition them alike"
             )
-    if len(X) == 0:
+    if len(X) == 0 or inputs.has_no_weight(weights):
         return None
-    if weights is None:
-        weights = np.ones(len(y))
-    elif weights.any():
-        weights = np.asarray(checked_weights(weights, len(y)))
-    if not classifier:
-        y = real_array(check_array(y, ensure_2d=False, input_name="y"), "y").reshape(len(y), -1)
-        return Columns.of(y[weights > 0], weights[weights > 0]) if weights.any() else None
-    y = check_array(y, ensure_2d=False, dtype=None, input_name="y")
-    if y.size > len(y):  # several labels a row, or one-hot: the estimator will say
-        return y[:1], weights.sum(keepdims=True)
-    if y.dtype.kind == "f":
-        check_classification_targets(y)
-    labels, indices = np.unique(y.ravel(), return_inverse=True)
-    return labels, np.bincount(indices, weights)
+    rows, columns = inputs.read_rows(reader, earlier, X)
+    y = inputs.read_targets(y, reader._task(), len(X))
+    return _Chunk(rows, y, inputs.checked_weights(weights, len(X)), columns)
 
 
-def _checked(raw: _Raw, checker: Trained, class_factors: Array | None) -> Data | None:
-    if len(raw.X) == 0:
-        return None
-    data = copy.copy(checker)._checked_data(raw.X, raw.y, None, reset=False)
-    weights = None if raw.weights is None else raw.weights.astype(np.float64)
-    if class_factors is not None:
-        weights = class_factors[data.y] * (1 if weights is None else weights)
-    data = replace(data, weights=weights)
-    return data if data.n_rows else None
+def _survey(
+    chunk: _Chunk | None, task: inputs.Task
+) -> tuple[Columns, tuple[int, ...], inputs.Survey] | None:
+    return chunk and (chunk.columns, chunk.y.shape[1:], inputs.survey(chunk.y, chunk.weights, task))
+
+
+def _encoded(chunk: _Chunk | None, targets: Targets, factors: Array | None) -> Data | None:
+    return chunk and inputs.encoded(*chunk, targets, factors)

@@ -1,147 +1,140 @@
-"""What all the estimators share: checking input, fitting as a whole or not at all, predicting."""
+"""What all the estimators share: parameters, and one fitted model behind their attributes."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
-from typing import Any, ClassVar, Self
+from operator import attrgetter
+from typing import Any, ClassVar, Generic, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator
-from sklearn.utils import assert_all_finite
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.base import BaseEstimator, is_classifier
+from sklearn.utils.validation import check_is_fitted
 
-from .._core import engine_for
-from .._core.arrays import is_readable
-from .._kernels.arguments import Array, real_array
-from .._training.data import Data
-from .._training.input_map import InputMap
-from .options import Rule, check_options
+from .._arrays import Array
+from .._kernels.arguments import real_array
+from .._models.fitted import FittedModel
+from .._models.network import Network
+from .._models.record import require, require_kind
+from .._models.targets import Classes
+from .._storage.state import State, packed, unpacked
+from .inputs import known_rows
+from .rules import Rule, check_parameters
 
-FORMAT_VERSION = 1
+N = TypeVar("N", bound=Network)
 
-# The fitted attributes that don't end in an underscore.
-PRIVATE_STATE = frozenset({
-    "_activation", "_adam", "_dtype", "_extent", "_fitted_centers", "_input_map", "_map_kind",
-    "_multilabel", "_normalized", "_stream", "_unit_shares",
-})  # fmt: skip
+
+def numbers(value: ArrayLike, name: str) -> Array:
+    """An array, or a NumPy scalar. An array is not copied, so later edits to it take effect."""
+    array = real_array(value, name)
+    return array if array.ndim else array[()]
+
+
+def fitted(path: str, convert: Callable[[Any, str], object] | None = None) -> Any:
+    """The property for ``"part.field"`` of the fitted model. Given `convert`, it can be assigned.
+
+    An assignment is not checked at once, since it may be the first of several that go together.
+    """
+    get = attrgetter(path)
+
+    def assign(estimator: "Estimator[Any]", value: object) -> None:
+        assert convert is not None
+        model, (part, field) = estimator._fitted, path.split(".")
+        changed = replace(getattr(model, part), **{field: convert(value, field)})
+        estimator._model = replace(model, **{part: changed})
+
+    return property(lambda estimator: get(estimator._fitted), assign if convert else None)
 
 
 @cache
-def option_names(estimator: type) -> tuple[str, ...]:
+def default_parameters(kind: type) -> dict[str, Any]:
     """Those of fastrbf's own class: a user's subclass may pass on only some."""
-    ours = next(kind for kind in estimator.__mro__ if kind.__module__.startswith("fastrbf."))
-    return tuple(inspect.signature(ours).parameters)
+    ours = next(base for base in kind.__mro__ if base.__module__ == "fastrbf")
+    return {name: item.default for name, item in inspect.signature(ours).parameters.items()}
 
 
-def _is_plain(array: Any) -> bool:
-    if not (is_readable(array) and 1 <= array.ndim <= 2 and array.size):
-        return False
-    return array.dtype.kind != "f" or bool(np.isfinite([array.min(), array.max()]).all())
-
-
-class Estimator(BaseEstimator):
-    """A subclass turns checked rows into fitted attributes, and those into the core's layers."""
+class Estimator(BaseEstimator, Generic[N]):
+    """Each public subclass has the module ``fastrbf``, so that pickles name nothing private."""
 
     _rules: ClassVar[dict[str, Rule]]
-    _input_map: InputMap
-    _dtype: np.dtype[Any]
-    n_features_in_: int
+    _network_kind: ClassVar[type[Network]]
+    _model: FittedModel[N] | None = None
 
-    def _keep_options(self, arguments: dict[str, Any]) -> None:
+    n_features_in_: int = fitted("columns.count")
+
+    @property
+    def feature_names_in_(self) -> Array:
+        if (names := self._fitted.columns.names) is None:
+            raise AttributeError("there is no feature_names_in_, since X had no column names")
+        return names
+
+    @property
+    def _fitted(self) -> FittedModel[N]:
+        if self._model is None:
+            check_is_fitted(self)  # its error is an AttributeError too
+        return self._model  # type: ignore[return-value]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._model is not None
+
+    def _keep_parameters(self, arguments: dict[str, object]) -> None:
         """Store a constructor's arguments as they are."""
         self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
-    def _options(self) -> dict[str, Any]:
+    def _parameters(self) -> dict[str, Any]:
         kind: type = type(self)
-        return {name: getattr(self, name) for name in option_names(kind)}
+        return {name: getattr(self, name) for name in default_parameters(kind)}
 
-    def _fit(self, data: Data) -> None:
-        raise NotImplementedError
-
-    def _layers(self) -> tuple[Any, ...]:
-        raise NotImplementedError
+    def _check_parameters(self) -> None:
+        check_parameters(type(self).__name__, self._parameters(), self._rules)
 
     @contextmanager
-    def _fitting(self, *, afresh: bool) -> Iterator[None]:
-        """Check the options; if the fit then fails or is interrupted, put the old model back."""
-        check_options(type(self).__name__, self._options(), self._rules)
-        before = vars(self).copy()
+    def _reporting(self) -> Iterator[Callable[[FittedModel[N]], bool] | None]:
+        """What training calls after each iteration, to show the model to the user's callback.
+
+        If the fit then fails or is interrupted, the earlier model is put back.
+        """
+        callback, earlier = getattr(self, "callback", None), self._model
+
+        def report(model: FittedModel[N]) -> bool:
+            self._model = model
+            return bool(callback and callback(self))
+
         try:
-            if afresh:
-                for name in self._fitted_names():
-                    delattr(self, name)
-            yield
+            yield None if callback is None else report
         except BaseException:
-            self.__dict__ = before
+            self._model = earlier
             raise
 
-    def _fitted_names(self) -> set[str]:
-        return {name for name in vars(self) if name.endswith("_") or name in PRIVATE_STATE}
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_input_map" in vars(self)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "attributes": vars(self).copy()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format_version"] > FORMAT_VERSION:
-            raise ValueError(
-                f"this model has format version {state['format_version']}, newer than the "
-                f"{FORMAT_VERSION} that this fastrbf reads; upgrade fastrbf"
-            )
-        self.__dict__.update(state["attributes"])
-
-    def _rows(self, X: Any) -> Array:
-        """`X` for a fitted model; not yet checked for NaN. Well-formed input takes a short way."""
-        if not self.__sklearn_is_fitted__():
-            check_is_fitted(self)
-        array, names = X, vars(self).get("feature_names_in_")
-        if names is not None:
-            known = hasattr(X, "to_numpy") and list(getattr(X, "columns", ())) == names.tolist()
-            array = X.to_numpy() if known else None
-        if is_readable(array) and array.shape[1:] == (self.n_features_in_,) and len(array):
-            return array
-        return real_array(validate_data(self, X, reset=False, ensure_all_finite=False), "X")
-
-    def _training_arrays(self, X: Any, y: Any, *, reset: bool, **options: Any) -> tuple[Array, Any]:
-        """Checked as scikit-learn does. Plain, finite arrays of numbers take a short way."""
-        if _is_plain(X) and _is_plain(y) and X.ndim == 2 and len(X) == len(y):
-            if reset:
-                self.n_features_in_ = X.shape[1]
-            if X.shape[1] == self.n_features_in_ and "feature_names_in_" not in vars(self):
-                return X, y
-        X, y = validate_data(self, X, y, reset=reset, multi_output=True, **options)
-        return real_array(X, "X"), y
-
-    def _require_same_columns(self, centers: Any) -> None:
-        names = vars(self).get("feature_names_in_")
-        if names is not None and list(getattr(centers, "columns", names)) != list(names):
-            raise ValueError(
-                f"centers has the columns {list(centers.columns)}; X has {names.tolist()}"
-            )
-
-    def _require_finite(self, rows: Array) -> Array:
-        assert_all_finite(rows, input_name="X", estimator_name=type(self).__name__)
-        return rows
-
-    def _network(self, *head: Any) -> Any:
-        """Made afresh from the fitted attributes, so that it follows whatever is assigned."""
-        return engine_for(self._dtype).Network(
-            self._layers() + head, self._input_map.offset, self._input_map.scale
+    def _check_model(self) -> None:
+        """Raise a ValueError unless the model is whole, and one that this estimator could fit."""
+        model = self._fitted
+        require_kind("the model", model, FittedModel)
+        model.check()
+        require(
+            type(model.network) is self._network_kind
+            and isinstance(model.targets, Classes) == is_classifier(self),
+            f"the model is not that of a {type(self).__name__}",
         )
 
-    def _outputs(self, rows: Array, *head: Any) -> Array:
-        """The network's outputs, through any further layers in `head`."""
-        network = self._network(*head)
-        out = np.empty((len(rows), network.outputs), self._dtype)
-        if not network.predict(rows, out):
-            self._require_finite(rows)
-            if not np.isfinite(self._outputs(rows) if head else out).all():
-                raise ValueError(f"X has values too large for a network of dtype={self._dtype}")
-        return out
+    def __getstate__(self) -> State:
+        parameters = vars(self).copy()
+        return packed(parameters, parameters.pop("_model", None))
+
+    def __setstate__(self, state: State) -> None:
+        kind: type = type(self)
+        parameters, model = unpacked(state)
+        self.__dict__.update(default_parameters(kind) | parameters)
+        if model is not None:
+            self._model = model
+
+    def _rows(self, X: ArrayLike) -> Array:
+        """`X` for the fitted network; not yet checked for NaN."""
+        return known_rows(self, self._fitted.columns, X, finite=False)
+
+    def _finite_rows(self, X: ArrayLike) -> Array:
+        return known_rows(self, self._fitted.columns, X)
 
     def map_inputs(self, X: ArrayLike) -> Array:
         """Put rows through the input map.
@@ -155,57 +148,5 @@ class Estimator(BaseEstimator):
         ndarray of shape (n_samples, n_mapped_features)
             In the network's precision.
         """
-        rows = self._require_finite(self._rows(X))
-        return self._input_map.apply(rows, self._dtype)
-
-
-class Predictor(Estimator):
-    """An estimator that learns from targets."""
-
-    def _checked_data(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Data:
-        raise NotImplementedError
-
-    def _declare_classes(self, classes: ArrayLike | None) -> None:
-        """Take note of a stream's labels."""
-
-    def _rescaled(self, data: Data) -> Data:
-        """`data`, with the targets' scaling taken afresh from it."""
-        return data
-
-    def _continues(self) -> bool:
-        return False
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model. If that fails or is interrupted, the earlier fit stays whole.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Class labels, or the values to predict.
-        sample_weight : array-like of shape (n_samples,), optional
-            Not negative. Rows of weight 0 have no effect.
-
-        Returns
-        -------
-        self
-        """
-        afresh = not self._continues()
-        with self._fitting(afresh=afresh):
-            self._fit(self._checked_data(X, y, sample_weight, reset=afresh))
-        return self
-
-
-def checked_weights(sample_weight: Any, n_rows: int) -> Array | None:
-    if sample_weight is None:
-        return None
-    weights = real_array(sample_weight, "sample_weight").astype(np.float64, copy=False)
-    if weights.ndim == 0:
-        weights = np.full(n_rows, weights)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}; it must be ({n_rows},)")
-    if not 0 <= weights.min() <= weights.max() < np.inf:
-        raise ValueError("sample_weight has negative, NaN or infinite entries")
-    if not weights.any():
-        raise ValueError("sample_weight is zero throughout; some weight must be non-zero")
-    return weights
+        network = self._fitted.network
+        return network.input_map.apply(self._finite_rows(X), network.dtype)

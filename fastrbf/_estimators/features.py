@@ -1,25 +1,27 @@
 """RBFFeatures."""
 
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
-from .._kernels.arguments import FLOAT32, FLOAT64, Array, real_array
-from .._training import defaults, recipe
+from .._arrays import FLOAT32, FLOAT64, Array, row_blocks
+from .._models.fitted import FittedModel
+from .._models.targets import NO_TARGETS
 from .._training.data import Data
-from .._training.input_map import InputMap
-from .._training.rbf import mapped_unit_values
-from .._training.start import starting_model
-from . import options as rule
-from .base import Estimator
-from .rbf import RBFRegressor
+from .._training.options import configure
+from .._training.recipe import sample_size
+from .._training.start.rbf import new_network
+from . import rules as rule
+from .inputs import read_rows
+from .radial import UnitAttributes
+from .rbf import RBF_RULES, rbf_options
 
 
-class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
+class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnitAttributes):
     """Turns rows into the values of Gaussian units, as features for another model.
 
     Parameters
@@ -46,12 +48,12 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         Only if ``X`` had column names.
     """
 
+    __module__ = "fastrbf"
     _rules: ClassVar[dict[str, rule.Rule]] = {
-        **RBFRegressor._rules,
+        **RBF_RULES,
         "centers": rule.one_of("kmeans", "random", "grid", "all") | rule.ARRAY,
         "input_map": rule.one_of("standard", None),
     }
-    random_state: Any
 
     def __init__(
         self,
@@ -61,16 +63,16 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         beta: str | ArrayLike = "auto",
         normalize: bool = False,
         input_map: str | None = "standard",
-        random_state: Any = None,
+        random_state: rule.Seed = None,
     ) -> None:
-        self._keep_options(locals())
+        self._keep_parameters(locals())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Place the units.
 
         Parameters
@@ -82,19 +84,16 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         -------
         self
         """
-        with self._fitting(afresh=True):
-            rows = real_array(validate_data(self, X), "X")
-            self._require_same_columns(self._options()["centers"])
-            data = Data(rows, np.empty((len(rows), 0)), "squared", 0)
-            options = RBFRegressor(solver="gd", **self._options())._options()
-            plan = defaults.rbf_plan(options, len(rows), rows.shape[1], 0)
-            rng = rule.generator(self.random_state)
-            sample = data.sample(recipe.sample_size(plan.n_centers, rows.shape[1]), rng)
-            model = starting_model(data, sample, plan, rng)
-            self._input_map, self._dtype = model.input_map, FLOAT64
-            self._normalized = plan.normalize
-            self.centers_, self.mapped_centers_ = model.centers, model.mapped_centers
-            self.beta_ = model.beta if plan.widths == "feature" else model.beta[:, 0]
+        self._check_parameters()
+        rows, columns = read_rows(self, None, X)
+        data = Data(rows, np.empty((len(rows), 0)), None, columns, NO_TARGETS)
+        # The units are those that a full-batch solver would start from.
+        config = configure(rbf_options(self._parameters() | {"solver": "gd"}, columns), data)
+        rng = rule.generator(self.random_state)
+        sample = data.sample(sample_size(config.n_centers, columns.count), rng)
+        network = new_network(data, sample, config, rng)
+        beta = network.beta if config.widths == "feature" else network.beta[:, 0]
+        self._model = FittedModel(columns, replace(network, beta=beta))
         return self
 
     def transform(self, X: ArrayLike) -> Array:
@@ -109,15 +108,15 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):
         ndarray of shape (n_samples, n_centers)
             float32 if `X` is, else float64.
         """
-        rows = self._require_finite(self._rows(X))
-        dtype = FLOAT32 if rows.dtype == FLOAT32 else FLOAT64
+        rows, network = self._finite_rows(X), self._fitted.network
+        if rows.dtype != FLOAT32:
+            return network.activations(rows)
         # Measured from among the centres, so that float32 loses no digits to an offset.
-        origin, (offset, scale) = self.mapped_centers_.mean(axis=0), self._input_map[:2]
-        if dtype == FLOAT64:
-            origin[:] = 0
-        mapped = InputMap(offset + origin / scale, scale).apply(rows, dtype)
-        centers = self.mapped_centers_ - origin
-        return mapped_unit_values(mapped, centers, self.beta_, self._normalized)
+        origin, mapped = network.mapped_centers.mean(axis=0), np.empty(rows.shape, FLOAT32)
+        for block in row_blocks(*rows.shape):
+            mapped[block] = network.input_map.apply(rows[block], FLOAT64) - origin
+        moved = replace(network, mapped_centers=network.mapped_centers - origin)
+        return moved.mapped_activations(mapped)
 
     @property
     def _n_features_out(self) -> int:

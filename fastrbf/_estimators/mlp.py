@@ -1,29 +1,33 @@
 """MLPClassifier and MLPRegressor."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, log_expit
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from .._core import engine_for
-from .._kernels.arguments import Array
-from .._training.data import Data
-from .._training.defaults import solver_options
-from .._training.input_map import fixed_map
-from .._training.mlp import MLPModel, MLPNet, random_mlp
-from .._training.net import Net
-from .._training.plan import Plan
-from .._training.solvers import objective
-from . import options as rule
+from .._arrays import Array
+from .._kernels.arguments import real_array
+from .._models.fitted import FittedModel
+from .._models.mlp import ACTIVATIONS, MLPNetwork
+from .._training.config import MLPConfig, SolverConfig
+from .._training.data import Data, Dataset
+from .._training.gradient.mlp import MLPParameters
+from .._training.gradient.run import Callback
+from .._training.gradient.solvers import objective
+from .._training.mlp import train_mlp
+from .._training.options import require_same_map, settled_dtype
+from .._training.streaming import stream_mlp
+from . import rules as rule
+from .base import fitted
 from .classifier import Classifier
+from .inputs import Task, training_data
 from .regressor import Regressor
-from .trained import Trained
+from .trained import StreamClassifier, StreamRegressor, Trained
+
+MLPModel = FittedModel[MLPNetwork]
 
 _PARAMETERS = """
     Options that scikit-learn's class has too keep their meaning and their defaults, except that
@@ -90,11 +94,15 @@ class LayerGradients(NamedTuple):
     intercepts: list[Array]
 
 
-def _layer_sizes(value: Any) -> list[Any]:
-    return [value] if isinstance(value, Integral) else list(value)
+def _layer_sizes(value: Any) -> list[int]:
+    return [int(value)] if isinstance(value, Integral) else list(value)
 
 
-class _MLP(Trained):
+def _arrays(layers: Sequence[ArrayLike], name: str) -> list[Array]:
+    return [real_array(layer, name) for layer in layers]
+
+
+class _MLP(Trained[MLPNetwork]):
     _rules: ClassVar[dict[str, rule.Rule]] = {
         **rule.TRAINING,
         "hidden_layer_sizes": rule.Rule(
@@ -104,7 +112,7 @@ class _MLP(Trained):
                 and all(map(rule.COUNT.accepts, _layer_sizes(value)))
             ),
         ),
-        "activation": rule.one_of("relu", "logistic", "tanh", "identity"),
+        "activation": rule.one_of(*ACTIVATIONS),
         "solver": rule.one_of("adam", "lbfgs", "cg", "gd"),
         "alpha": rule.NON_NEGATIVE,
         "learning_rate_init": rule.POSITIVE,
@@ -117,12 +125,10 @@ class _MLP(Trained):
         "max_fun": rule.COUNT,
         "input_map": rule.one_of("standard", None),
     }
-    hidden_layer_sizes: Any
-    activation: str
-    input_map: str | None
-    coefs_: list[Array]
-    intercepts_: list[Array]
-    _activation: str
+    _network_kind = MLPNetwork
+
+    coefs_: list[Array] = fitted("network.coefs", _arrays)
+    intercepts_: list[Array] = fitted("network.intercepts", _arrays)
 
     def __init__(
         self,
@@ -135,7 +141,7 @@ class _MLP(Trained):
         learning_rate_init: float = 0.001,
         max_iter: int = 200,
         shuffle: bool = True,
-        random_state: Any = None,
+        random_state: rule.Seed = None,
         tol: float = 1e-4,
         verbose: bool = False,
         warm_start: bool = False,
@@ -148,54 +154,81 @@ class _MLP(Trained):
         max_fun: int = 15000,
         input_map: str | None = "standard",
         dtype: str = "auto",
-        callback: Callable[[Any], Any] | None = None,
+        callback: Callable[[Self], object] | None = None,
     ) -> None:
-        self._keep_options(locals())
+        self._keep_parameters(locals())
 
-    def _plan(self, data: Data, stream_steps: int | None = None) -> Plan:
-        options = self._planned_options()
-        return Plan(
-            **solver_options(options),
-            input_map=self.input_map,
-            learning_rate=options["learning_rate_init"],
-            max_iter=options["max_iter"],
-            batch_size=200 if options["batch_size"] == "auto" else options["batch_size"],
-            l2=options["alpha"],
-            tol=options["tol"],
-            shuffle=options["shuffle"],
-            betas=(options["beta_1"], options["beta_2"]),
-            epsilon=options["epsilon"],
-            max_evaluations=options["max_fun"],
-        )
+    @property
+    def n_layers_(self) -> int:
+        return len(self.coefs_) + 1
 
-    def _starts_from_data(self) -> bool:
-        return self.input_map is not None
+    @property
+    def n_outputs_(self) -> int:
+        return len(self.intercepts_[-1])
 
-    def _parameters(self) -> list[Any]:
-        return [*self.coefs_, *self.intercepts_]
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model. If that fails or is interrupted, the earlier fit stays whole.
 
-    def _fitted_model(self) -> MLPModel:
-        return MLPModel(self._input_map, self._activation, self.coefs_, self.intercepts_)
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), optional
+            Not negative. Rows of weight 0 have no effect.
 
-    def _net(self, data: Data, sample: Data, plan: Plan, rng: np.random.Generator) -> Net:
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        earlier = self._resumed() if self.warm_start else None
+        data = training_data(self, self._task(), earlier, X, y, sample_weight)
+        with self._reporting() as report:
+            self._model = self._train(earlier, data, report)
+        return self
+
+    def _config(self, earlier: MLPModel | None) -> MLPConfig:
+        network = earlier.network if earlier else None
         sizes = _layer_sizes(self.hidden_layer_sizes)
-        if not self.__sklearn_is_fitted__():
-            input_map = fixed_map(plan.input_map, data, plan.dtype)
-            sizes = [data.X.shape[1], *sizes, data.n_outputs]
-            return MLPNet(random_mlp(input_map, self.activation, sizes, rng), plan)
-        if sizes != (fitted := [np.size(bias) for bias in self.intercepts_[:-1]]):
+        require_same_map(self.input_map, network)
+        if network and sizes != (present := [np.size(bias) for bias in network.intercepts[:-1]]):
             raise ValueError(
                 f"hidden_layer_sizes={self.hidden_layer_sizes!r} contradicts warm_start or "
-                f"partial_fit: the fitted layers have the sizes {fitted}"
+                f"partial_fit: the fitted layers have the sizes {present}"
             )
-        return MLPNet(self._fitted_model()._replace(activation=self.activation), plan)
+        solver = SolverConfig(
+            name=self.solver,
+            dtype=settled_dtype(rule.unless_auto(self.dtype), self.solver, network),
+            learning_rate=self.learning_rate_init,
+            max_iter=self.max_iter,
+            batch_size=rule.unless_auto(self.batch_size) or 200,
+            may_grow_batch=self.batch_size == "auto",
+            tol=self.tol,
+            patience=self.n_iter_no_change,
+            validation_fraction=self.validation_fraction if self.early_stopping else None,
+            verbose=bool(self.verbose),
+            l2=self.alpha,
+            resumes=False,  # as in scikit-learn, each fit has a new optimiser
+            shuffle=self.shuffle,
+            betas=(self.beta_1, self.beta_2),
+            epsilon=self.epsilon,
+            max_evaluations=self.max_fun,
+        )
+        return MLPConfig(
+            solver=solver, input_map=self.input_map, hidden_layer_sizes=sizes,
+            activation=self.activation,
+        )  # fmt: skip
 
-    def _publish(self, net: Net, sample: Data) -> None:
-        self._input_map, self._activation, self.coefs_, self.intercepts_ = net.export()
-        self.n_layers_, self.n_outputs_ = len(self.coefs_) + 1, len(self.intercepts_[-1])
+    def _train(
+        self, earlier: MLPModel | None, data: Dataset, report: Callback[MLPNetwork] | None
+    ) -> MLPModel:
+        rng = rule.generator(self.random_state)
+        return train_mlp(earlier, data, self._config(earlier), rng, report)
 
-    def _layers(self) -> tuple[Any, ...]:
-        return self._fitted_model().layers(self._dtype)
+    def _train_on_batch(
+        self, earlier: MLPModel | None, batch: Data, rng: np.random.Generator
+    ) -> MLPModel:
+        return stream_mlp(earlier, batch, self._config(earlier), rng)
 
     def loss_and_grad(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -213,15 +246,16 @@ class _MLP(Trained):
         gradients : named tuple ``(coefs, intercepts)``
             Lists shaped like ``coefs_`` and ``intercepts_``.
         """
-        check_is_fitted(self)
-        data = self._checked_data(X, y, sample_weight, reset=False)
-        net = MLPNet(self._fitted_model(), replace(self._plan(data), dtype=self._dtype))
-        gradient = np.empty_like(net.flat)
-        loss = objective(net, data, gradient)
-        return loss, LayerGradients(*net.unflatten(gradient)[2:])
+        data = training_data(self, self._task(), self._fitted, X, y, sample_weight)
+        parameters = MLPParameters(self._fitted.network)
+        gradient = np.empty_like(parameters.flat)
+        loss = objective(parameters, data, self.alpha, gradient)
+        by = parameters.unflatten(gradient)
+        return loss, LayerGradients(by.coefs, by.intercepts)
 
 
-class MLPClassifier(Classifier, _MLP):
+class MLPClassifier(Classifier, StreamClassifier, _MLP):
+    __module__ = "fastrbf"
     __doc__ = (
         """A multi-layer perceptron for classes.
 
@@ -231,54 +265,17 @@ class MLPClassifier(Classifier, _MLP):
         + _PARAMETERS % "\n    classes_ : ndarray"
     )
 
-    _multilabel = False
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _labelled(self, X: Array, y: Array, weights: Array | None) -> Data:
-        multilabel = y.ndim == 2 and y.shape[1] > 1
-        if self.__sklearn_is_fitted__() and (
-            multilabel != self._multilabel or (multilabel and y.shape[1] != len(self.classes_))
-        ):
-            raise ValueError(f"y has shape {y.shape}, unlike the y that the model was fitted to")
-        if not multilabel:
-            data = super()._labelled(X, y, weights)
-            return replace(data, loss="logistic", n_outputs=1) if data.n_outputs == 2 else data
-        if y.dtype.kind not in "biuf" or not ((y == 0) | (y == 1)).all():
-            raise ValueError(
-                f"y has shape {y.shape}; with several columns it must hold 0 and 1 only"
-            )
-        self.classes_, self._multilabel = np.arange(y.shape[1]), True
-        return Data(X, y.astype(np.uint8), "logistic", y.shape[1], weights)
-
-    def _logits(self, rows: Array, *head: Any) -> Array:
-        if len(self.classes_) == 2:  # one logistic output z is a softmax over (0, z)
-            head = (engine_for(self._dtype).Dense(np.array([[0, 1]], self._dtype)), *head)
-        return self._outputs(rows, *head)
-
-    def predict(self, X: ArrayLike) -> Array:
-        """The most probable class of each row; for several labels, a 0 or 1 for each."""
-        if self._multilabel:
-            return (self._outputs(self._rows(X)) > 0).astype(int)
-        return super().predict(X)
-
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """The float64 probability of each class, or of each label, in the order of ``classes_``."""
-        if self._multilabel:
-            return np.asarray(expit(self._outputs(self._rows(X)), dtype=np.float64))
-        return super().predict_proba(X)
-
-    def predict_log_proba(self, X: ArrayLike) -> Array:
-        """The logarithm of `predict_proba`, finite also where that rounds to 0."""
-        if self._multilabel:
-            return np.asarray(log_expit(self._outputs(self._rows(X)), dtype=np.float64))
-        return super().predict_log_proba(X)
+    def _task(self) -> Task:
+        return Task("logistic")
 
 
-class MLPRegressor(Regressor, _MLP):
+class MLPRegressor(Regressor, StreamRegressor, _MLP):
+    __module__ = "fastrbf"
     __doc__ = (
         """A multi-layer perceptron with linear outputs and squared error.
     """
@@ -288,5 +285,5 @@ class MLPRegressor(Regressor, _MLP):
         A prediction is the network's output times the scale, plus the offset."""
     )
 
-    def _standardises_targets(self) -> bool:
-        return self.input_map is not None
+    def _task(self) -> Task:
+        return Task("squared", standardize=self.input_map is not None)

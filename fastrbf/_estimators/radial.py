@@ -1,32 +1,26 @@
-"""What estimators made of Gaussian units share."""
+"""The fitted attributes of the estimators that are made of radial units."""
 
-from typing import Any
+from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
-from .._core import engine_for
-from .._kernels.arguments import Array, radial_layer
-from .._training.rbf import mapped_unit_values
-from .base import Estimator
+from .._arrays import Array
+from .._models.network import Network
+from .._models.rbf import RBFNetwork
+from .base import Estimator, fitted, numbers
 
 
-class Radial(Estimator):
-    centers_: Array
-    mapped_centers_: Array
-    beta_: Any
-    weights_: Array
-    bias_: Array
-    _normalized: bool
+class UnitAttributes(Estimator[RBFNetwork]):
+    _network_kind: ClassVar[type[Network]] = RBFNetwork
 
-    def _layers(self) -> tuple[Any, ...]:
-        units = radial_layer(
-            engine_for(self._dtype), self.mapped_centers_, self.beta_, self.weights_, self.bias_,
-            self._normalized,
-        )  # fmt: skip
-        return (*self._input_map.layers(self._dtype), units)
+    centers_: Array = fitted("network.centers", numbers)
+    mapped_centers_: Array = fitted("network.mapped_centers", numbers)
+    beta_: Array = fitted("network.beta", numbers)
 
-    def _unit_values(self, mapped: Array) -> Array:
-        return mapped_unit_values(mapped, self.mapped_centers_, self.beta_, self._normalized)
+
+class NetworkAttributes(UnitAttributes):
+    weights_: Array = fitted("network.weights", numbers)
+    bias_: Array = fitted("network.bias", numbers)
 
     def activations(self, X: ArrayLike) -> Array:
         """The value of each unit for each row.
@@ -40,4 +34,4 @@ class Radial(Estimator):
         ndarray of shape (n_samples, n_centers)
             In the network's precision. Rows sum to 1 if the network is a normalised one.
         """
-        return self._unit_values(self.map_inputs(X))
+        return self._fitted.network.activations(self._finite_rows(X))

@@ -1,25 +1,31 @@
 """RBFClassifier and RBFRegressor."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, ClassVar
+from dataclasses import fields
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._kernels.arguments import Array, beta_matrix, real_array
-from .._training import defaults, recipe
-from .._training.data import Data
-from .._training.lstsq import fit_output_layer, require_room
-from .._training.net import Net
-from .._training.plan import RBFPlan
-from .._training.rbf import RBFModel, RBFNet, beta_shapes, typical_inputs
-from .._training.start import assigned_centers, starting_model
-from . import options as rule
+from .._arrays import Array
+from .._kernels.arguments import real_array
+from .._models.columns import Columns
+from .._models.fitted import FittedModel
+from .._models.rbf import RBFNetwork
+from .._training.data import Data, Dataset
+from .._training.gradient.run import Callback
+from .._training.options import RBFOptions, configure
+from .._training.rbf import train_rbf
+from .._training.start.rbf import with_edited_centers
+from .._training.streaming import stream_rbf
+from . import rules as rule
 from .classifier import Classifier
-from .radial import Radial
+from .inputs import Task, training_data
+from .radial import NetworkAttributes
 from .regressor import Regressor
-from .trained import Trained
+from .trained import StreamClassifier, StreamRegressor, Trained
+
+RBFModel = FittedModel[RBFNetwork]
 
 _PARAMETERS = """
     Parameters
@@ -100,26 +106,41 @@ _PARAMETERS = """
         Only if ``X`` had column names.
 """
 
+RBF_RULES = {
+    **rule.TRAINING,
+    "n_centers": rule.AUTO | rule.COUNT,
+    "centers": rule.one_of("kmeans", "random", "grid", "all", "greedy") | rule.ARRAY,
+    "beta": rule.AUTO | rule.POSITIVE | rule.ARRAY,
+    "widths": rule.one_of("auto", "feature", "unit", "shared"),
+    "input_map": rule.one_of("auto", "learned", "standard", None),
+    "learn_centers": rule.AUTO | rule.FLAG,
+    "learn_widths": rule.AUTO | rule.FLAG,
+    "normalize": rule.FLAG,
+    "solver": rule.one_of("adam", "gd", "lbfgs", "cg", "lstsq"),
+    "learning_rate_init": rule.AUTO | rule.POSITIVE,
+    "max_iter": rule.AUTO | rule.COUNT,
+    "alpha": rule.AUTO | rule.NON_NEGATIVE,
+    "tol": rule.AUTO | rule.NON_NEGATIVE,
+    "class_weight": rule.CLASS_WEIGHT,
+}
 
-class _RBF(Radial, Trained):
-    _rules: ClassVar[dict[str, rule.Rule]] = {
-        **rule.TRAINING,
-        "n_centers": rule.AUTO | rule.COUNT,
-        "centers": rule.one_of("kmeans", "random", "grid", "all", "greedy") | rule.ARRAY,
-        "beta": rule.AUTO | rule.POSITIVE | rule.ARRAY,
-        "widths": rule.one_of("auto", "feature", "unit", "shared"),
-        "input_map": rule.one_of("auto", "learned", "standard", None),
-        "learn_centers": rule.AUTO | rule.FLAG,
-        "learn_widths": rule.AUTO | rule.FLAG,
-        "normalize": rule.FLAG,
-        "solver": rule.one_of("adam", "gd", "lbfgs", "cg", "lstsq"),
-        "learning_rate_init": rule.AUTO | rule.POSITIVE,
-        "max_iter": rule.AUTO | rule.COUNT,
-        "alpha": rule.AUTO | rule.NON_NEGATIVE,
-        "tol": rule.AUTO | rule.NON_NEGATIVE,
-        "class_weight": rule.CLASS_WEIGHT,
-    }
-    _fitted_centers: Array  # centers_ beside mapped_centers_, to tell what the user has assigned
+
+def rbf_options(parameters: dict[str, Any], columns: Columns) -> RBFOptions:
+    """From checked parameters; those that training has no use for are passed over."""
+    names = [field.name for field in fields(RBFOptions) if field.name in parameters]
+    options = {name: rule.unless_auto(parameters[name]) for name in names}
+    options["input_map"], centers = parameters["input_map"], options["centers"]
+    known = None if columns.names is None else columns.names.tolist()
+    if known is not None and list(getattr(centers, "columns", known)) != known:
+        raise ValueError(f"centers has the columns {list(centers.columns)}; X has {known}")
+    for name in ("centers", "beta"):
+        if not isinstance(options[name], str | None):
+            options[name] = real_array(options[name], name).astype(np.float64)
+    return RBFOptions(**options)
+
+
+class _RBF(NetworkAttributes, Trained[RBFNetwork]):
+    _rules = RBF_RULES
 
     def __init__(
         self,
@@ -143,117 +164,53 @@ class _RBF(Radial, Trained):
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         warm_start: bool = False,
-        class_weight: dict[Any, float] | str | None = None,
-        callback: Callable[[Any], Any] | None = None,
+        class_weight: dict[object, float] | str | None = None,
+        callback: Callable[[Self], object] | None = None,
         verbose: bool = False,
-        random_state: Any = None,
+        random_state: rule.Seed = None,
     ) -> None:
-        self._keep_options(locals())
+        self._keep_parameters(locals())
 
-    def _plan(self, data: Data, stream_steps: int | None = None) -> RBFPlan:
-        options, fitted = self._planned_options(), self.__sklearn_is_fitted__()
-        self._require_same_columns(options["centers"])
-        rows = data.n_rows if stream_steps is None else None
-        if fitted:
-            model = self._fitted_model()
-            options = defaults.continuing(options, model.centers, model.beta, rows)
-        classes = data.n_outputs if data.loss == "softmax" else 0
-        plan = defaults.rbf_plan(options, data.n_rows, data.X.shape[1], classes, stream=not rows)
-        if plan.solver != "adam" or options["learning_rate_init"] != "auto":
-            return plan
-        factor = 1.0
-        if stream_steps is not None:
-            factor = recipe.stream_factor(data.n_rows, stream_steps)
-        elif fitted:
-            factor = recipe.resuming_factor(plan.max_iter * -(-data.n_rows // plan.batch_size))
-        if fitted:
-            largest = float(np.abs(model.weights).max())
-            factor *= recipe.delicacy_factor(largest, classes)
-        return replace(plan, learning_rate=plan.learning_rate * factor)
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit the model. If that fails or is interrupted, the earlier fit stays whole.
 
-    def _parameters(self) -> list[Any]:
-        return [self.centers_, self.mapped_centers_, self.beta_, self.weights_, self.bias_]
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Class labels, or the values to predict.
+        sample_weight : array-like of shape (n_samples,), optional
+            Not negative. Rows of weight 0 have no effect.
 
-    def _sample(self, data: Data, plan: RBFPlan, rng: np.random.Generator) -> Data:
-        return data.sample(recipe.sample_size(plan.n_centers, data.X.shape[1]), rng)
+        Returns
+        -------
+        self
+        """
+        self._check_parameters()
+        earlier = self._resumed() if self.warm_start else None
+        data = training_data(self, self._task(), earlier, X, y, sample_weight)
+        with self._reporting() as report:
+            self._model = self._train(earlier, data, report)
+        return self
 
-    def _assigned(self, name: str, *shapes: tuple[int, ...]) -> Array:
-        """A fitted attribute, which the user may have replaced."""
-        array = real_array(getattr(self, name), name)
-        if array.shape not in shapes or not np.isfinite(array).all():
-            raise ValueError(
-                f"{name} has shape {array.shape}; to go with the other fitted attributes it must "
-                f"be finite, of shape {' or '.join(map(str, shapes))}"
-            )
-        return array
+    def _resumed(self) -> RBFModel | None:
+        return self._model and with_edited_centers(self._model)
 
-    def _fitted_model(self) -> RBFModel:
-        input_map, m, d = self._input_map, len(self.centers_), self.n_features_in_
-        p = d if input_map.mix is None else input_map.mix.shape[1]
-        k = len(self.classes_) if isinstance(self, Classifier) else np.size(self.target_offset_)
-        centers = self._assigned("centers_", (m, d)).astype(np.float64)
-        mapped = None
-        if not np.array_equal(self.mapped_centers_, self._fitted_centers[:, d:]):
-            mapped = self._assigned("mapped_centers_", (m, p))
-        centers, mapped = assigned_centers(
-            input_map, self._fitted_centers, centers, mapped, self._dtype
-        )
-        beta = self._assigned("beta_", *beta_shapes(m, p))
-        if beta.min() <= 0:
-            raise ValueError("beta_ must be positive, since widths are trained as logarithms")
-        weights = self._assigned("weights_", (m, k), *[(m,)] * (k == 1))
-        bias = self._assigned("bias_", (k,), *[()] * (k == 1))
-        beta = beta_matrix(beta)
-        return RBFModel(input_map, centers, mapped, beta, weights.reshape(m, k), bias.reshape(k))
+    def _train(
+        self, earlier: RBFModel | None, data: Dataset, report: Callback[RBFNetwork] | None
+    ) -> RBFModel:
+        options = rbf_options(self._parameters(), data.columns)
+        config = configure(options, data, earlier.network if earlier else None)
+        return train_rbf(earlier, data, config, rule.generator(self.random_state), report)
 
-    def _start(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> RBFModel:
-        if not self.__sklearn_is_fitted__():
-            return starting_model(data, sample, plan, rng)
-        model = self._fitted_model()
-        columns = model.mapped_centers.shape[1] if plan.widths == "feature" else 1
-        return model._replace(
-            input_map=model.input_map.awake_to(data),
-            beta=np.broadcast_to(model.beta, (len(model.centers), columns)),
-        )
-
-    def _net(self, data: Data, sample: Data, plan: RBFPlan, rng: np.random.Generator) -> Net:
-        if sample.loss == "softmax":
-            totals = np.bincount(sample.y, sample.weights, sample.n_outputs)
-            totals = totals + totals.sum() / len(sample.y)  # one more row of each: none is unseen
-            plan = replace(plan, class_shares=totals / totals.sum())
-        if self.__sklearn_is_fitted__() and self.loss_curve_:
-            plan = replace(plan, recent_loss=float(np.mean(self.loss_curve_[-8:])))
-        return RBFNet(self._start(data, sample, plan, rng), plan)
-
-    def _train(self, data: Data, plan: Any, rng: np.random.Generator, callback: Any = None) -> None:
-        if plan.solver != "lstsq":
-            super()._train(data, plan, rng, callback)
-            return
-        require_room(plan.n_centers, data.n_rows, 2)
-        sample = self._sample(data, plan, rng)
-        start = self._start(data, sample, plan, rng)
-        net = RBFNet(fit_output_layer(start, data, sample, plan, rng), plan)
-        self._adam = self.validation_loss_curve_ = None
-        self._publish(net, sample)
-        self._record(plan, [*getattr(self, "loss_curve_", []), data.mean_loss(net)])
-        if callback is not None:
-            callback(self)
-
-    def _publish(self, net: Net, sample: Data) -> None:
-        model, plan = net.export(), net.plan
-        # A small batch of a stream says too little about the units to replace what is known.
-        informative = plan.scheduled or sample.n_rows >= 4 * len(model.centers)
-        if model.input_map.mix is not None and plan.learn_centers and informative:
-            model = model._replace(centers=typical_inputs(model, sample))
-        self._input_map, self.centers_ = model.input_map, model.centers.copy()
-        self._fitted_centers = np.hstack([model.centers, model.mapped_centers])
-        self.mapped_centers_, self._normalized = model.mapped_centers, plan.normalize
-        beta = model.beta
-        self.beta_ = {"feature": beta, "unit": beta[:, 0], "shared": beta[0, 0]}[plan.widths]
-        self.weights_, self.bias_ = model.weights, model.bias
+    def _train_on_batch(
+        self, earlier: RBFModel | None, batch: Data, rng: np.random.Generator
+    ) -> RBFModel:
+        return stream_rbf(earlier, batch, rbf_options(self._parameters(), batch.columns), rng)
 
 
-class RBFClassifier(Classifier, _RBF):
+class RBFClassifier(Classifier, StreamClassifier, _RBF):
+    __module__ = "fastrbf"
     __doc__ = (
         """A network of Gaussian units with a softmax output for each class.
 
@@ -268,6 +225,9 @@ class RBFClassifier(Classifier, _RBF):
     classes_ : ndarray of shape (k,)""",
         )
     )
+
+    def _task(self) -> Task:
+        return Task("softmax", class_weight=self.class_weight)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """The logits; for two classes, the second minus the first.
@@ -284,7 +244,8 @@ class RBFClassifier(Classifier, _RBF):
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
 
 
-class RBFRegressor(Regressor, _RBF):
+class RBFRegressor(Regressor, StreamRegressor, _RBF):
+    __module__ = "fastrbf"
     __doc__ = (
         """A network of Gaussian units with a linear output for each target.
 
@@ -321,13 +282,11 @@ class RBFRegressor(Regressor, _RBF):
         early_stopping: bool = False,
         validation_fraction: float = 0.1,
         warm_start: bool = False,
-        callback: Callable[[Any], Any] | None = None,
+        callback: Callable[[Self], object] | None = None,
         verbose: bool = False,
-        random_state: Any = None,
+        random_state: rule.Seed = None,
     ) -> None:
-        self._keep_options(locals())
+        self._keep_parameters(locals())
 
-    def _publish(self, net: Net, sample: Data) -> None:
-        super()._publish(net, sample)
-        if np.ndim(self.target_offset_) == 0:  # so that `forward` gives what `predict` does
-            self.weights_, self.bias_ = self.weights_[:, 0], self.bias_[0]
+    def _task(self) -> Task:
+        return Task("squared")

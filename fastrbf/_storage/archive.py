@@ -1,5 +1,6 @@
 """The container: a zip of one JSON document and .npy arrays."""
 
+import errno
 import json
 import math
 import os
@@ -15,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from .._kernels.arguments import Array
+from .._arrays import Array
 
 _DOCUMENT = "model.json"
 _FORMAT = "fastrbf"
@@ -40,6 +41,10 @@ def write_archive(
 ) -> None:
     """Write beside `path`, then rename. As with `open`, links are followed and a mode is kept."""
     target = Path(os.path.realpath(path))
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        # Renaming would replace a pipe, a device or a protected file, which `open` never does.
+        code = errno.EACCES if target.is_file() else errno.EINVAL
+        raise OSError(code, "a model can replace only a writable, regular file", os.fspath(path))
     draft = target.with_name(f".fastrbf-{secrets.token_hex(8)}.tmp")
     text = json.dumps({"format": _FORMAT, **document}, allow_nan=False)
     try:

@@ -5,13 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arguments import Array
-from .._training.input_map import InputMap
-from .._training.monitor import AdamState
-from .._training.stream import Stream
+from .._arrays import Array
+from .version1 import TAGS as VERSION1_TAGS
 
-_RECORDS: dict[str, Any] = {"input_map": InputMap, "adam": AdamState, "stream": Stream}
-_RECORD_TAGS = {record: tag for tag, record in _RECORDS.items()}
 _NOT_FINITE = {"inf": math.inf, "-inf": -math.inf, "nan": math.nan}
 _BIT_GENERATORS = {
     name: getattr(np.random, name) for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
@@ -29,11 +25,8 @@ def encode(value: Any, place: str, arrays: dict[str, Array]) -> Any:
         return value
     if type(value) is float:
         return value if math.isfinite(value) else {"float": repr(value)}
-    if type(value) in _RECORD_TAGS:
-        fields = value._asdict().items()
-        return {
-            _RECORD_TAGS[type(value)]: {k: encode(v, f"{place}.{k}", arrays) for k, v in fields}
-        }
+    if isinstance(value, dict) and isinstance(value.get("kind"), str) and place.startswith("model"):
+        return {"record": {k: encode(v, f"{place}.{k}", arrays) for k, v in value.items()}}
     if isinstance(value, list):
         return each(value)
     if isinstance(value, tuple | range):
@@ -67,8 +60,9 @@ def decode(item: Any, arrays: dict[str, Array]) -> Any:
     if not isinstance(item, dict):
         return item
     ((tag, body),) = item.items()
-    if tag in _RECORDS:
-        return _RECORDS[tag](**{name: decode(part, arrays) for name, part in body.items()})
+    if tag == "record" or tag in VERSION1_TAGS:
+        fields = {name: decode(part, arrays) for name, part in body.items()}
+        return VERSION1_TAGS.get(tag, dict)(**fields)
     match tag:
         case "float":
             return _NOT_FINITE[body]

@@ -1,1 +1,1 @@
-"""Centre placement, the input map and the solvers; blind to which estimator calls."""
+"""From a model, data and a configuration to a trained model; blind to which estimator calls."""

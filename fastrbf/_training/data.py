@@ -1,88 +1,150 @@
-"""The training rows, read as they are, and the passes that a solver asks of them."""
+"""The training rows, read as they are, and the passes that training asks of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 import numpy as np
+from scipy.special import entr
 
-from .._kernels.arguments import Array
-from .net import Net
+from .._arrays import Array
+from .._models.columns import Columns
+from .._models.targets import Classes, Targets
+from .config import SolverConfig
+from .gradient.parameters import TrainableParameters
 from .order import windows
+from .summary import ColumnSummary
 
-_BLOCK_ENTRIES = 1 << 20
+if TYPE_CHECKING:
+    from .._core.engine import Engine
+
+T = TypeVar("T")
 ROWS_OF_A_MISSED_CLASS = 4
 
 
-def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
-    """Slices that bound the size of a temporary array with `width` columns."""
-    step = max(_BLOCK_ENTRIES // max(width, 1), least)
-    return (slice(start, start + step) for start in range(0, n_rows, step))
+class Dataset(Protocol):
+    """Rows in memory (`Data`), or on Dask's workers. Rows of weight 0 count for nothing."""
+
+    @property
+    def columns(self) -> Columns: ...
+    @property
+    def targets(self) -> Targets: ...
+    @property
+    def n_rows(self) -> int: ...
+    @property
+    def total_weight(self) -> float: ...
+    @property
+    def summary(self) -> ColumnSummary: ...
+
+    def sample(self, size: int, rng: np.random.Generator) -> "Data":
+        """About `size` rows in memory, with some of every class."""
+
+    def split(self, fraction: float, rng: np.random.Generator) -> tuple[Self, Self]:
+        """A training part, and a stratified held-out part."""
+
+    def map_partitions(self, function: "Callable[[list[Data]], T]") -> list[T]:
+        """Call `function` wherever rows lie, with the rows that lie there."""
+
+    def mean_loss(self, parameters: TrainableParameters, gradient: Array | None = None) -> float:
+        """Also fills `gradient`, with the gradient by the layers' own parameters."""
+
+    def paced(self, config: SolverConfig) -> SolverConfig:
+        """Adam's configuration, suited to what a pass over these rows costs."""
+
+    def adam_epoch(
+        self,
+        parameters: TrainableParameters,
+        adam: "Engine.Adam",
+        config: SolverConfig,
+        rates: Array,
+        rng: np.random.Generator | None,
+    ) -> float:
+        """One pass, with a step for each rate; returns the mean loss. `rng` shuffles the rows."""
 
 
 @dataclass(frozen=True)
 class Data:
-    """Under the softmax loss `y` holds class indices; otherwise it has a column per output.
-
-    The network is fitted to ``(y - target_offset) / target_scale``, where those are set.
-    """
+    """`y` holds class indices if each row has one class, and otherwise has a column per output."""
 
     X: Array
     y: Array
-    loss: str
-    n_outputs: int
-    weights: Array | None = None
-    target_offset: Array | None = None
-    target_scale: Array | None = None
+    weights: Array | None
+    columns: Columns
+    targets: Targets
 
     @cached_property
     def n_rows(self) -> int:
-        """How many rows count: those of zero weight do not."""
         return len(self.X) if self.weights is None else int(np.count_nonzero(self.weights))
 
     @cached_property
     def total_weight(self) -> float:
         return len(self.X) if self.weights is None else float(self.weights.sum())
 
+    @cached_property
+    def summary(self) -> ColumnSummary:
+        return ColumnSummary.of(self.X, self.weights)
+
     @property
     def labels(self) -> Array | None:
         """Each row's class, if it has just one."""
         return self.y if self.y.ndim == 1 else None
+
+    @property
+    def row_weights(self) -> Array:
+        return np.ones(len(self.X)) if self.weights is None else self.weights
 
     def counted_rows(self) -> Array:
         return np.arange(len(self.X)) if self.weights is None else np.flatnonzero(self.weights)
 
     def take(self, rows: Array | slice) -> "Data":
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, X=self.X[rows], y=self.y[rows], weights=weights)
+        return Data(self.X[rows], self.y[rows], weights, self.columns, self.targets)
 
     def counted(self) -> "Data":
-        return self if self.n_rows == len(self.X) else self.take(self.counted_rows())
+        return self if self.n_rows == len(self.X) else self._counted_copy
+
+    @cached_property
+    def _counted_copy(self) -> "Data":
+        return self.take(self.counted_rows())
+
+    @staticmethod
+    def joined(parts: "list[Data]") -> "Data":
+        plain = all(part.weights is None for part in parts)
+        return replace(
+            parts[0],
+            X=np.concatenate([part.X for part in parts]),
+            y=np.concatenate([part.y for part in parts]),
+            weights=None if plain else np.concatenate([part.row_weights for part in parts]),
+        )
 
     def sample(self, size: int, rng: np.random.Generator) -> "Data":
-        """About `size` rows that count, with some of every class."""
         if self.n_rows <= size:
             return self.counted()
+        return draw(self.class_counts(), self.pick, size, rng)
+
+    def class_counts(self) -> Array:
+        """Of the rows that count. Rows without a single class are all of class 0."""
+        if self.labels is None:
+            return np.array([self.n_rows])
+        labels = self.labels if self.weights is None else self.labels[self.weights > 0]
+        return np.bincount(labels, minlength=self.targets.n_outputs + 1)
+
+    def pick(self, places: Array, label: int | None = None) -> "Data":
+        """The rows at those places among the rows that count, or among those of one class."""
+        if self.weights is None and label is None:
+            return self.take(places)
         rows = self.counted_rows()
-        chosen = rows[np.sort(rng.choice(len(rows), size, replace=False))]
-        if self.labels is not None:
-            labels = self.labels[rows]
-            missed = np.setdiff1d(np.arange(self.n_outputs), self.labels[chosen])
-            extra = [rows[labels == label][:ROWS_OF_A_MISSED_CLASS] for label in missed]
-            chosen = np.concatenate([chosen, *extra])
-        return self.take(chosen)
+        return self.take((rows if label is None else rows[self.y[rows] == label])[places])
 
     def split(self, fraction: float, rng: np.random.Generator) -> tuple["Data", "Data"]:
-        """A training part, in which the rest has no weight, and a stratified held-out part."""
-        weights = np.ones(len(self.X)) if self.weights is None else self.weights.copy()
-        labels = np.zeros(len(self.X), np.uint8) if self.labels is None else self.labels
-        counted = weights > 0
-        counts = np.bincount(labels[counted])
+        """The training part is not a copy: in it the held-out rows have no weight."""
+        weights, counts = self.row_weights.copy(), self.class_counts()
+        labels = 0 if self.labels is None else self.labels
         # Rounding is carried from class to class, and each keeps a row to train on.
         quotas = np.diff(np.ceil(fraction * np.cumsum(counts)).astype(np.intp), prepend=0)
         parts = [
-            rng.choice(np.flatnonzero(counted & (labels == label)), quota, replace=False)
+            rng.choice(np.flatnonzero((weights > 0) & (labels == label)), quota, replace=False)
             for label, quota in enumerate(np.minimum(quotas, counts - 1))
             if quota > 0
         ]
@@ -97,50 +159,84 @@ class Data:
 
     def target_matrix(self) -> Array:
         """What least squares aims at: scaled targets, or one-hot labels."""
-        if self.loss == "softmax":
-            return (self.y[:, None] == np.arange(self.n_outputs)).astype(np.float64)
-        if self.target_offset is None:
-            return self.y.astype(np.float64).reshape(len(self.y), -1)
-        return np.asarray((self.y - self.target_offset) / self.target_scale)
+        if not isinstance(self.targets, Classes):
+            return np.asarray((self.y - self.targets.offset) / self.targets.scale)
+        if self.targets.loss == "softmax":
+            return (self.y[:, None] == np.arange(self.targets.n_outputs)).astype(np.float64)
+        return self.y.astype(np.float64).reshape(len(self.y), -1)
 
-    def per_place(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """``function(parts, *arguments)`` for each place that holds rows; here there is one."""
-        return [function([self], *arguments)]
+    def class_shares(self) -> Array:
+        """With one more row of each class, so that none is unseen."""
+        totals = np.bincount(self.y, self.weights, self.targets.n_outputs)
+        totals = totals + totals.sum() / len(self.y)
+        return np.asarray(totals / totals.sum())
 
-    def targets(self, net: Net, weight_scale: float) -> Any:
-        scale = None if self.target_scale is None else 1 / self.target_scale
-        plan, smoothing = net.plan, None
-        if plan.regulation.smoothing:
-            smoothing = (plan.regulation.smoothing * plan.class_shares).astype(plan.dtype)
-        return net.engine.Targets(
-            self.y, self.loss, self.weights, weight_scale, self.target_offset, scale, smoothing
+    def constant_loss(self) -> float:
+        """About the mean loss of the best constant."""
+        if self.targets.loss == "softmax":
+            return max(float(entr(self.class_shares()).sum()), 1e-12)
+        return self.targets.n_outputs / 2
+
+    def map_partitions(self, function: "Callable[[list[Data]], T]") -> list[T]:
+        return [function([self])]
+
+    def core_targets(
+        self, engine: "Engine", weight_scale: float, smoothing: Array | None = None
+    ) -> "Engine.Targets":
+        targets, offset, scale = self.targets, None, None
+        if not isinstance(targets, Classes):
+            offset = np.ascontiguousarray(targets.offset, np.float64)
+            scale = 1 / np.ascontiguousarray(targets.scale, np.float64)
+        return engine.Targets(
+            self.y, targets.loss, self.weights, weight_scale, offset, scale, smoothing
         )
 
-    def mean_loss(self, net: Net, gradient: Array | None = None) -> float:
-        """Also fills `gradient`, with the gradient by the layers' parameters."""
-        # A weight of 0 would not cancel a loss that overflows.
-        rows = self if self.n_rows == len(self.X) else self._counted_copy
-        return float(
-            net.network.evaluate(rows.X, rows.targets(net, 1 / self.total_weight), gradient)
-        )
+    def loss(
+        self, parameters: TrainableParameters, weight_scale: float, gradient: Array | None = None
+    ) -> float:
+        """The sum of the rows' losses, each times its weight and `weight_scale`."""
+        rows = self.counted()  # a weight of 0 would not cancel a loss that overflows
+        targets = rows.core_targets(parameters.engine, weight_scale, parameters.smoothing)
+        return parameters.network.evaluate(rows.X, targets, gradient)
+
+    def mean_loss(self, parameters: TrainableParameters, gradient: Array | None = None) -> float:
+        return self.loss(parameters, 1 / self.total_weight, gradient)
+
+    def paced(self, config: SolverConfig) -> SolverConfig:
+        return config
 
     @cached_property
-    def _counted_copy(self) -> "Data":
-        return self.counted()
-
-    @cached_property
-    def _counted_rows(self) -> Array:
-        return self.counted_rows()
+    def _visited_rows(self) -> Array | None:
+        return None if self.n_rows == len(self.X) else self.counted_rows()
 
     def adam_epoch(
-        self, net: Net, adam: Any, batch_size: int, rates: Array, rng: np.random.Generator | None
+        self,
+        parameters: TrainableParameters,
+        adam: "Engine.Adam",
+        config: SolverConfig,
+        rates: Array,
+        rng: np.random.Generator | None,
     ) -> float:
-        """One pass, shuffled if there is an `rng`; returns the mean loss on the way."""
-        targets = self.targets(net, self.n_rows / self.total_weight)
+        weight_scale, batch_size = self.n_rows / self.total_weight, config.batch_size
+        targets = self.core_targets(parameters.engine, weight_scale, parameters.smoothing)
         loss = 0.0
         for places in windows(self.n_rows, batch_size, rng):
-            rows = places if self.n_rows == len(self.X) else self._counted_rows[places]
+            rows = places if self._visited_rows is None else self._visited_rows[places]
             steps = -(-len(rows) // batch_size)
             loss += adam.epoch(self.X, targets, rows, batch_size, rates[:steps])
             rates = rates[steps:]
         return loss / self.n_rows
+
+
+def draw(
+    class_counts: Array,
+    pick: Callable[[Array, int | None], Data],
+    size: int,
+    rng: np.random.Generator,
+) -> Data:
+    """`size` rows at random, and a few of each class that those miss. `pick` is as `Data.pick`."""
+    parts = [pick(np.sort(rng.choice(class_counts.sum(), size, replace=False)), None)]
+    if parts[0].labels is not None:
+        for label in np.setdiff1d(np.flatnonzero(class_counts), parts[0].labels):
+            parts.append(pick(np.arange(min(ROWS_OF_A_MISSED_CLASS, class_counts[label])), label))
+    return parts[0] if len(parts) == 1 else Data.joined(parts)

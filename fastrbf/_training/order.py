@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._kernels.arguments import Array
+from .._arrays import Array
 
 _WINDOW_ROWS = 1 << 16
 _RUN_ROWS = 32

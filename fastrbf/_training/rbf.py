@@ -1,158 +1,94 @@
-"""The RBF network: its parameters at rest, and in training."""
+"""Training an RBF network."""
 
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from .._kernels.arguments import Array, beta_matrix
-from .._kernels.functions import activations
-from .data import Data, row_blocks
-from .input_map import InputMap
-from .net import Net, Part
-from .plan import RBFPlan
+from .._arrays import Array, row_blocks
+from .._models.fitted import FittedModel
+from .._models.history import History
+from .._models.rbf import RBFNetwork
+from .._models.targets import Values
+from .config import RBFConfig
+from .data import Data, Dataset
+from .gradient.rbf import RBFParameters
+from .gradient.run import Callback, hold_out, run_solver
+from .linear.lstsq import fit_output_layer, require_room
+from .recipe import sample_size
+from .resources import serial_blas
+from .start.rbf import new_network, resumed_network
 
 _DESCRIBING_ROWS = 2048
 
 
-class RBFModel(NamedTuple):
-    input_map: InputMap
-    centers: Array  # in the units of X
-    mapped_centers: Array
-    beta: Array  # (m, 1) or (m, mapped features)
-    weights: Array
-    bias: Array
+def train_rbf(
+    model: FittedModel[RBFNetwork] | None,
+    data: Dataset,
+    config: RBFConfig,
+    rng: np.random.Generator,
+    callback: Callback[RBFNetwork] | None = None,
+) -> FittedModel[RBFNetwork]:
+    """Go on from `model`, or without one start afresh."""
+    solver = config.solver
+    if solver.name == "lstsq":
+        require_room(config.n_centers, data.n_rows, 2)
+    data, held_out = hold_out(data, solver, rng)
+    with serial_blas(solver.name != "lstsq"), np.errstate(all="ignore"):
+        sample = data.sample(sample_size(config.n_centers, data.columns.n_encoded), rng)
+        if model is None:
+            network, history = new_network(data, sample, config, rng), History()
+        else:
+            network, history = resumed_network(model, data, config), model.history
+        if solver.name != "adam":
+            history = replace(history, delicate=True)
+        if solver.name == "lstsq":
+            network = fit_output_layer(network, data, sample, config, rng)
+        smoothing = None
+        if solver.label_smoothing:
+            smoothing = (solver.label_smoothing * sample.class_shares()).astype(solver.dtype)
+        parameters = RBFParameters(network, config, smoothing)
+        return run_solver(
+            parameters, history, solver, rng,
+            data=data, sample=sample, held_out=held_out, callback=callback,
+            as_model=lambda history: finished(parameters.export(), history, sample, config),
+        )  # fmt: skip
 
 
-def beta_shapes(units: int, features: int) -> list[tuple[int, ...]]:
-    """Those that a fitted ``beta_`` may be given."""
-    return [(), (units,), (units, 1), (1, features), (units, features)]
+def finished(
+    network: RBFNetwork, history: History, sample: Data, config: RBFConfig
+) -> FittedModel[RBFNetwork]:
+    """The model of a trained network, with its arrays in their public shapes."""
+    centers, beta, weights, bias = network.centers, network.beta, network.weights, network.bias
+    # A small batch of a stream says too little about the units to replace what is known.
+    informative = config.solver.scheduled or sample.n_rows >= 4 * network.n_units
+    if network.input_map.mix is not None and config.learn_centers and informative:
+        centers = _typical_inputs(network, sample)
+    if isinstance(sample.targets, Values) and np.ndim(sample.targets.offset) == 0:
+        weights, bias = weights[:, 0], bias[0]  # so that `forward` gives what `predict` does
+    beta = {"feature": beta, "unit": beta[:, 0], "shared": beta[0, 0]}[config.widths]
+    return FittedModel(
+        sample.columns,
+        replace(network, centers=centers, beta=beta, weights=weights, bias=bias),
+        sample.targets,
+        replace(history, trained_centers=np.hstack([centers, network.mapped_centers])),
+    )
 
 
-class RBFNet(Net):
-    """Under a learned map, a centre is a fixed anchor's image plus a trained offset."""
-
-    def __init__(self, model: RBFModel, plan: RBFPlan) -> None:
-        self.model, self.plan = model, plan
-        dtype, input_map, rates = plan.dtype, model.input_map, plan.rates
-        self.mapped_centers = model.mapped_centers.astype(dtype, order="C")
-        self.beta = model.beta.astype(dtype, order="C")
-        parts: dict[str, Part] = {}
-        offsets, anchors = self.mapped_centers, None
-        if input_map.mix is not None:
-            assert input_map.warp_heights is not None
-            self.mix = input_map.mix.astype(dtype, order="C")
-            parts["warp"] = Part(input_map.warp_heights, True, *rates["warp"])
-            parts["mix"] = Part(np.zeros_like(self.mix), True, *rates["mix"])
-            # Trained centres can follow the warp by themselves, and a projection barely moves.
-            projects = self.mix.shape[0] != self.mix.shape[1]
-            if not (plan.learn_centers and projects):
-                anchors = input_map.apply(model.centers, dtype, depth=int(plan.learn_centers))
-                offsets = offsets - input_map.apply(model.centers, dtype)
-        rate = rates["centers"][0]
-        if input_map.mix is None:  # the steps must suit the units of X
-            rate *= float(np.sqrt(self.mapped_centers.var(axis=0).mean())) or 1.0
-        parts["centers"] = Part(offsets, plan.learn_centers, rate, per_unit=True)
-
-        log_beta = np.log(model.beta, dtype=np.float64)
-        by_unit = log_beta.mean(axis=1)
-        per_feature = plan.learn_widths and plan.widths == "feature"
-        per_unit = plan.learn_widths and plan.widths != "shared"
-        parts["stretch"] = Part(
-            log_beta - by_unit[:, None], per_feature, *rates["stretch"], per_unit=True
-        )
-        parts["weights"] = Part(model.weights, True, *rates["weights"], plan.l2, per_unit=True)
-        parts["bias"] = Part(model.bias, True, *rates["bias"])
-        parts["unit"] = Part(by_unit, per_unit, *rates["widths"], per_unit=True)
-        parts["shared"] = Part(np.zeros(1), plan.learn_widths and not per_unit, *rates["widths"])
-        if input_map.mix is not None:
-            parts["scales"] = Part(np.zeros(len(self.mix)), True, *rates["scales"])
-        super().__init__(parts, dtype)
-        self._connect(anchors)
-
-    def _connect(self, anchors: Array | None) -> None:
-        engine, plan, input_map = self.engine, self.plan, self.model.input_map
-        if anchors is None:
-            self.mapped_centers = self["centers"]
-        radial = engine.Radial(
-            self.mapped_centers, self.beta, self["weights"], self["bias"], plan.normalize
-        )
-        layers: list[Any] = []
-        links: list[Any] = []
-        if plan.learn_widths:
-            links.append(engine.LogWidths(radial, self.beta, self.places["unit"].start))
-        if input_map.mix is not None:
-            shapes = np.ascontiguousarray(input_map.warp_shapes, plan.dtype)
-            layers.append(engine.Warp(self["warp"], shapes))
-            layers.append(engine.Dense(self.mix))
-            links.append(
-                engine.ScaledMix(layers[-1], self.mix, self.mix.copy(), self.places["scales"].start)
-            )
-        chain = (*layers, radial)
-        if anchors is not None:
-            first = len(layers) - 1 if plan.learn_centers else 0
-            links.append(engine.AnchoredCenters(chain, first, self.mapped_centers, anchors))
-        self.network = engine.Network(
-            chain, input_map.offset, input_map.scale, tuple(links), len(self.flat)
-        )
-        self.network.prepare(self.flat)
-
-    def is_sound(self) -> bool:
-        return super().is_sound() and bool(self.beta.min() > 0 and self.beta.max() < np.inf)
-
-    def export(self) -> RBFModel:
-        input_map, centers = self.model.input_map, self.model.centers
-        if input_map.mix is not None:
-            input_map = input_map._replace(warp_heights=self["warp"].copy(), mix=self.mix.copy())
-        elif self.plan.learn_centers:
-            centers = self.mapped_centers / input_map.scale + input_map.offset
-        return RBFModel(
-            input_map,
-            centers,
-            self.mapped_centers.copy(),
-            self.beta.copy(),
-            self["weights"].copy(),
-            self["bias"].copy(),
-        )
-
-
-def unit_values(model: RBFModel, X: Array, normalize: bool, dtype: np.dtype[Any]) -> Array:
-    """The (n, m) activations for rows in the units of X."""
-    mapped = model.input_map.apply(X, dtype)
-    return mapped_unit_values(mapped, model.mapped_centers, model.beta, normalize)
-
-
-def mapped_unit_values(mapped: Array, centers: Array, beta: Array, normalize: bool) -> Array:
-    centers = np.asarray(centers, mapped.dtype)
-    values = activations(mapped, centers, beta)
-    if normalize:
-        # Far from every centre the values vanish, so there they are taken relative to the largest.
-        far = np.flatnonzero(values.sum(axis=1) < 1e-10)
-        for block in row_blocks(len(far), centers.size):
-            gaps = mapped[far[block], None].astype(np.float64) - centers
-            exponents = np.minimum(
-                (beta_matrix(beta) * gaps**2).sum(axis=2), np.finfo(np.float64).max
-            )
-            values[far[block]] = np.exp(exponents.min(axis=1, keepdims=True) - exponents)
-        values /= values.sum(axis=1, keepdims=True)
-    return values
-
-
-def typical_inputs(model: RBFModel, sample: Data) -> Array:
+def _typical_inputs(network: RBFNetwork, sample: Data) -> Array:
     """For each unit, the mean of the rows weighted by its response to them.
 
     A learned map has no inverse, so this stands for a trained centre in the units of X. The old
-    centre counts as one barely felt row, and so stays where a unit responds to nothing.
+    centre counts as a row of tiny weight, and so stays where a unit responds to nothing.
     """
-    dtype = model.mapped_centers.dtype
-    sums, totals = np.zeros(model.centers.shape), np.full(len(model.centers), 1e-30)
-    origin, scale = (
-        model.input_map.offset,
-        np.where(model.input_map.scale, model.input_map.scale, 1),
-    )
+    network, tiny = replace(network, normalize=False), 1e-30
+    sums, totals = np.zeros(network.centers.shape), np.full(network.n_units, tiny)
+    origin, scale = network.input_map.offset, network.input_map.scale
+    scale = np.where(scale, scale, 1)
     some = sample.X[:: -(-len(sample.X) // _DESCRIBING_ROWS)]
-    for rows in row_blocks(len(some), len(model.centers)):
-        X = some[rows]
-        response = unit_values(model, X, False, dtype)
+    for rows in row_blocks(len(some), network.n_units):
+        response = network.activations(some[rows])
         totals += response.sum(axis=0, dtype=np.float64)
-        sums += response.T @ np.clip((X - origin) * scale, -1e30, 1e30).astype(dtype)
-    return (sums / scale + 1e-30 * (model.centers - origin)) / totals[:, None] + origin
+        sums += response.T @ np.clip((some[rows] - origin) * scale, -1e30, 1e30).astype(
+            network.dtype
+        )
+    return np.asarray((sums / scale + tiny * (network.centers - origin)) / totals[:, None] + origin)

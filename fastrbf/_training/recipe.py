@@ -6,7 +6,7 @@ They were tuned on public tabular data sets; docs/benchmarks.md gives the method
 import math
 from typing import NamedTuple
 
-from .plan import Regulation, WarpStyle
+from .config import AdaptiveDecay, Pace, WarpStyle
 
 MOST_MAPPED_FEATURES = 128
 STREAM_ROWS = 10_000  # how long a stream is taken to be
@@ -14,15 +14,16 @@ _USUAL_ROWS, _USUAL_FEATURES = 4500, 16  # the size at which the constants below
 
 
 class Recipe(NamedTuple):
-    units: float
+    units: int
     visits: float  # rows times epochs
     rate: float
     decay: float
     decay_falloff: float  # the power of the rows that divides it
     reach: float  # a unit starts wide enough to reach this share of the centres
     warp: WarpStyle
-    regulation: Regulation
-    parts: dict[str, tuple[float, float]]  # factors on the rate and on the decay
+    adaptive_decay: AdaptiveDecay
+    label_smoothing: float
+    paces: dict[str, Pace]
 
 
 CLASSIFICATION = Recipe(
@@ -33,16 +34,17 @@ CLASSIFICATION = Recipe(
     decay_falloff=0.5,
     reach=0.04,
     warp=WarpStyle(ramps=16, tail=3.5, floor=0.23),
-    regulation=Regulation(power=0.9, until=0.3, smoothing=0.013),
-    parts={
-        "warp": (0.09, 1.2),
-        "mix": (0.7, 1.4),
-        "scales": (0.7, 0),
-        "centers": (0.77, 0),
-        "stretch": (1.0, 1.75),
-        "widths": (0.63, 0),
-        "weights": (4.2, 1.5),
-        "bias": (4.2, 0),
+    adaptive_decay=AdaptiveDecay(power=0.9, until=0.3),
+    label_smoothing=0.013,
+    paces={
+        "warp": Pace(0.09, 1.2),
+        "mix": Pace(0.7, 1.4),
+        "scales": Pace(0.7, 0),
+        "centers": Pace(0.77, 0),
+        "anisotropy": Pace(1.0, 1.75),
+        "widths": Pace(0.63, 0),
+        "weights": Pace(4.2, 1.5),
+        "bias": Pace(4.2, 0),
     },
 )
 
@@ -55,16 +57,17 @@ REGRESSION = Recipe(
     decay_falloff=0.28,
     reach=0.1,
     warp=WarpStyle(ramps=16, tail=6.5, floor=0.16),
-    regulation=Regulation(power=1.4, until=0.35),
-    parts={
-        "warp": (0.038, 0.65),
-        "mix": (0.43, 0.4),
-        "scales": (0.8, 0),
-        "centers": (0.95, 0),
-        "stretch": (9.0, 1.5),
-        "widths": (0.6, 0),
-        "weights": (0.35, 1.0),
-        "bias": (0.35, 0),
+    adaptive_decay=AdaptiveDecay(power=1.4, until=0.35),
+    label_smoothing=0.0,
+    paces={
+        "warp": Pace(0.038, 0.65),
+        "mix": Pace(0.43, 0.4),
+        "scales": Pace(0.8, 0),
+        "centers": Pace(0.95, 0),
+        "anisotropy": Pace(9.0, 1.5),
+        "widths": Pace(0.6, 0),
+        "weights": Pace(0.35, 1.0),
+        "bias": Pace(0.35, 0),
     },
 )
 
@@ -81,34 +84,29 @@ def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Rec
         units = max(units * (n_classes / 4) ** 0.25, 2 * n_classes)
     # A projection takes longer to learn; the decay adds up to the same over the longer run.
     longer = min(max(features / MOST_MAPPED_FEATURES, 1) ** 0.5, 3)
-    parts = dict(base.parts)
-    mix, stretch = parts["mix"], parts["stretch"]
-    parts["mix"] = (mix[0] / math.sqrt(features), mix[1])
+    paces = dict(base.paces)
+    mix, anisotropy, weights = paces["mix"], paces["anisotropy"], paces["weights"]
+    paces["mix"] = Pace(mix.rate / math.sqrt(features), mix.decay)
     # One feature has no shape to learn; a normalised unit that widens fast swamps the others.
-    stretch_rate = min(stretch[0], 1) if normalize else stretch[0]
-    parts["stretch"] = (stretch_rate * (1 - 1 / features), stretch[1])
+    rate = min(anisotropy.rate, 1) if normalize else anisotropy.rate
+    paces["anisotropy"] = Pace(rate * (1 - 1 / features), anisotropy.decay)
     if normalize and not n_classes:
         # The output is a mean of the weights, not a sum, so each must grow to the targets' size.
-        parts["weights"] = (4 * parts["weights"][0], parts["weights"][1] / 16)
-    smoothing = base.regulation.smoothing / max(size, 1) ** 0.5
+        paces["weights"] = Pace(4 * weights.rate, weights.decay / 16)
     return base._replace(
         units=16 * math.ceil(units / 16),
         visits=base.visits * size**0.65 * breadth**-0.35 * longer,
         decay=base.decay * max(size, 0.05) ** -base.decay_falloff / longer,
         warp=base.warp._replace(ramps=0) if projects else base.warp,
-        regulation=base.regulation._replace(smoothing=smoothing),
-        parts=parts,
+        label_smoothing=base.label_smoothing / max(size, 1) ** 0.5,
+        paces=paces,
     )
 
 
-def rates_for(recipe: Recipe, decay: float, units: int) -> dict[str, tuple[float, float]]:
-    """Each part's factor on the rate, and its decay.
-
-    Adam holds a weight below 1 / decay, and the fewer the units, the larger their weights must be.
-    """
-    rates = {name: (rate, share * decay) for name, (rate, share) in recipe.parts.items()}
-    rate, weights_decay = rates["weights"]
-    return rates | {"weights": (rate, weights_decay * min(units / 32, 1))}
+def paces_for(recipe: Recipe, units: int) -> dict[str, Pace]:
+    """Adam holds a weight below 1 / decay, and fewer units need larger weights."""
+    weights = recipe.paces["weights"]
+    return recipe.paces | {"weights": Pace(weights.rate, weights.decay * min(units / 32, 1))}
 
 
 def batch_size_for(rows: int) -> int:
@@ -135,13 +133,3 @@ def stream_factor(rows: int, steps: int) -> float:
 def resuming_factor(steps: int) -> float:
     """On the rate of a warm fit: a short one has no time to recover from the peak rate."""
     return math.sqrt(min(max(steps / 300, 0.1), 1))
-
-
-def delicacy_factor(largest_weight: float, n_classes: int) -> float:
-    """On the rate of any training that goes on from a model.
-
-    Least squares and line searches can leave large weights that cancel, which Adam never does.
-    The units under them must then move very little.
-    """
-    weights_rate = (CLASSIFICATION if n_classes else REGRESSION).parts["weights"][0]
-    return 1 / max(largest_weight / (8 * weights_rate), 1) ** 2

@@ -3,10 +3,9 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
@@ -37,33 +36,25 @@ def require_memory(rows: int, columns: int, copies: int, alternative: str) -> No
 
 
 @cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> ThreadpoolController:
+    """Not a BLAS that runs on OpenMP: its limit would be the core's limit too."""
+    controller = ThreadpoolController().select(user_api="blas")
+    own_pools = [pool for pool in controller.info() if pool.get("threading_layer") != "openmp"]
+    return controller.select(filepath=[pool["filepath"] for pool in own_pools])
 
 
-_lock = threading.Lock()
-_holders = 0
-_limit: Any = None
+_limit_holder = threading.Lock()
 
 
 @contextmanager
 def serial_blas(wanted: bool = True) -> Iterator[None]:
     """Hold BLAS to one thread: its idle ones would spin against the core's.
 
-    The limit is the whole process's, so the last of several overlapping fits lifts it.
+    The limit is the whole process's, and only the thread that set it can lift it. So of several
+    overlapping fits the first sets it, and the others leave it alone.
     """
-    global _holders, _limit
-    if not wanted:
+    with ExitStack() as stack:
+        if wanted and _limit_holder.acquire(blocking=False):
+            stack.callback(_limit_holder.release)
+            stack.enter_context(_blas().limit(limits=1))
         yield
-        return
-    with _lock:
-        if not _holders:
-            _limit = _blas().limit(limits=1)
-        _holders += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _holders -= 1
-            if not _holders:
-                _limit.restore_original_limits()

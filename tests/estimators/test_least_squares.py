@@ -7,7 +7,7 @@ from scipy.interpolate import RBFInterpolator
 from sklearn.linear_model import Ridge
 
 from fastrbf import RBFRegressor, activations
-from fastrbf._training.greedy import select_greedily
+from fastrbf._training.linear.greedy import select_greedily
 
 EXACT = {"centers": "all", "solver": "lstsq", "alpha": 0}
 

@@ -9,9 +9,16 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from fastrbf import MLPClassifier, MLPRegressor, RBFClassifier, RBFRegressor
-from fastrbf._training.monitor import Monitor
-from fastrbf._training.plan import Regulation
-from fastrbf._training.solvers import objective, solve
+from fastrbf._estimators.inputs import training_data
+from fastrbf._estimators.rbf import rbf_options
+from fastrbf._models.history import History
+from fastrbf._training.gradient.adam import run_adam
+from fastrbf._training.gradient.mlp import MLPParameters
+from fastrbf._training.gradient.monitor import Monitor
+from fastrbf._training.gradient.rbf import RBFParameters
+from fastrbf._training.gradient.solvers import objective
+from fastrbf._training.options import configure
+from fastrbf._training.start import mlp, rbf
 
 
 def problem(kind, n=40, d=3):
@@ -29,22 +36,27 @@ def problem(kind, n=40, d=3):
 def moved_net(estimator, X, y, weights):
     """The network that a fit starts from, moved off the zeros that would hide faults."""
     rng = np.random.default_rng(1)
-    data = estimator._checked_data(X, y, weights, reset=True)
-    net = estimator._net(data, data, estimator._plan(data), rng)
+    data = training_data(estimator, estimator._task(), None, X, y, weights)
+    if hasattr(estimator, "hidden_layer_sizes"):
+        config = estimator._config(None)
+        net = MLPParameters(mlp.new_network(data, config, rng))
+    else:
+        config = configure(rbf_options(estimator.get_params(), data.columns), data)
+        net = RBFParameters(rbf.new_network(data, data, config, rng), config)
     trained, flat = net.trained_places(), net.flat.copy()
     flat[trained] += rng.normal(size=len(trained)) * 0.2 / math.sqrt(X.shape[1])
     net.assign(flat)
-    return net, data
+    return net, data, config.solver
 
 
-def assert_gradient_matches_differences(net, data):
+def assert_gradient_matches_differences(net, data, config):
     rng, start, step = np.random.default_rng(2), net.flat.copy(), 1e-6
     gradient = np.empty_like(start)
-    objective(net, data, gradient)
+    objective(net, data, config.l2, gradient)
 
     def loss_at(flat):
         net.assign(flat)
-        return objective(net, data, np.empty_like(flat))
+        return objective(net, data, config.l2, np.empty_like(flat))
 
     for name, part in net.parts.items():
         for _ in range(3 if part.trained and part.start.size else 0):
@@ -92,9 +104,9 @@ def test_mlp_gradient(isa, activation, kind):
     assert_gradient_matches_differences(*moved_net(estimator, *problem(kind)))
 
 
-def plain_adam_epoch(net, data):
+def plain_adam_epoch(net, data, plan):
     """One epoch in the rows' order at a constant rate, without L2; returns the mean loss."""
-    plan, mean, square, steps = net.plan, np.zeros_like(net.flat), np.zeros_like(net.flat), 0
+    mean, square, steps = np.zeros_like(net.flat), np.zeros_like(net.flat), 0
     (b1, b2), total = plan.betas, 0.0
     for start in range(0, len(data.X), plan.batch_size):
         batch, gradient = data.take(slice(start, start + plan.batch_size)), np.empty_like(net.flat)
@@ -111,7 +123,8 @@ def plain_adam_epoch(net, data):
                 square[at] = b2 * square[at] + (1 - b2) * g * g
                 move = mean[at] / (1 - b1**steps)
                 move /= np.sqrt(square[at] / (1 - b2**steps)) + plan.epsilon
-                flat[at] -= plan.learning_rate * (part.rate * move + part.decay * flat[at])
+                decay = part.pace.decay * plan.decay
+                flat[at] -= plan.learning_rate * (part.pace.rate * move + decay * flat[at])
         net.assign(flat)
     return total / len(data.X)
 
@@ -133,23 +146,24 @@ def plain_adam_epoch(net, data):
 def test_adam_epoch_matches_its_twin(isa, model, threads):
     estimator = clone(model).set_params(dtype="float64", batch_size=256, learning_rate_init=0.01)
     rows = problem("classes", n=900, d=10)
-    (net, data), (twin, _) = (moved_net(clone(estimator), *rows) for _ in range(2))
-    net.plan = twin.plan = replace(net.plan, max_iter=1, scheduled=False, shuffle=False)
-    expected = plain_adam_epoch(twin, data)
-    with threadpool_limits(threads), Monitor(net, None, None) as monitor:
-        solve(net, data, monitor, np.random.default_rng(0))
+    (net, data, config), (twin, *_) = (moved_net(clone(estimator), *rows) for _ in range(2))
+    config = replace(config, max_iter=1, scheduled=False, shuffle=False)
+    expected = plain_adam_epoch(twin, data, config)
+    with threadpool_limits(threads), Monitor(net, config) as monitor:
+        run_adam(data, None, monitor, History(), np.random.default_rng(0))
         assert monitor.adam.steps == 4
     np.testing.assert_allclose(net.flat, twin.flat, rtol=1e-7, atol=1e-9)
     assert monitor.losses == pytest.approx([expected], rel=1e-9)
 
 
 def test_smoothing_is_a_soft_label_in_the_gradient_alone(isa):
-    net, data = moved_net(RBFClassifier(8, dtype="float64"), *problem("classes"))
-    share = net.plan.regulation.smoothing
-    soft = replace(data, y=(1 - share) * data.target_matrix() + share * net.plan.class_shares)
+    net, data, config = moved_net(RBFClassifier(8, dtype="float64"), *problem("classes"))
+    share = config.label_smoothing
+    net.smoothing = share * data.class_shares()
+    soft = replace(data, y=(1 - share) * data.target_matrix() + net.smoothing)
     actual, expected = np.empty_like(net.flat), np.empty_like(net.flat)
     loss = data.mean_loss(net, actual)
-    net.plan = replace(net.plan, regulation=Regulation())
+    net.smoothing = None
     soft.mean_loss(net, expected)
     assert share > 0
     assert loss == data.mean_loss(net)

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastrbf import MLPClassifier, MLPRegressor, RBFRegressor
-from fastrbf._training.columns import distinct_rows, extremes, moments
+from fastrbf._arrays import distinct_rows
 from fastrbf._training.order import windows
+from fastrbf._training.summary import ColumnSummary
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -46,14 +47,15 @@ def test_column_statistics_are_numpys(shape, kind, order):
     weights = np.append(1, rng.integers(3, size=shape[0] - 1)).astype(float)
     for given_weights, rows in [(None, values), (weights, values.repeat(weights.astype(int), 0))]:
         rows = rows.astype(float)
-        assert_array_equal(extremes(values, given_weights), [rows.min(axis=0), rows.max(axis=0)])
-        assert_allclose(moments(values, given_weights), [rows.mean(0), rows.std(0)], atol=1e-11)
+        summary = ColumnSummary.of(values, given_weights)
+        assert_array_equal([summary.low, summary.high], [rows.min(axis=0), rows.max(axis=0)])
+        assert_allclose([summary.mean, summary.deviation], [rows.mean(0), rows.std(0)], atol=1e-11)
 
 
 @pytest.mark.parametrize(("offset", "scale"), [(1e15, 1), (0, 1e-200), (0, 1e200), (7, 0)])
 def test_moments_at_any_offset_and_scale(offset, scale):
     values = offset + scale * np.array([[-1.0], [3.0], [np.nan], [1.0]])
-    mean, deviation = moments(values, np.array([1.0, 1, 0, 2]))
+    _, mean, deviation, *_ = ColumnSummary.of(values, np.array([1.0, 1, 0, 2]))
     assert_allclose([mean[0], deviation[0]], [offset + scale, scale * 2**0.5], rtol=1e-15)
 
 
@@ -65,7 +67,7 @@ def test_a_negative_zero_is_no_distinct_row():
 
 
 def test_a_far_row_of_negligible_weight_costs_the_mean_no_digits():
-    mean, _ = moments(np.array([[-1e20], [1.0], [2.0]]), np.array([1e-60, 1, 1]))
+    mean = ColumnSummary.of(np.array([[-1e20], [1.0], [2.0]]), np.array([1e-60, 1, 1])).mean
     assert_allclose(mean, 1.5)
 
 

@@ -5,14 +5,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from fastrbf._training.data import Data
-from fastrbf._training.relevance import feature_weights
+from fastrbf._estimators.inputs import Task, training_data
+from fastrbf._training.start.relevance import feature_weights
 
 
 def weights_for(X, y):
-    labelled = y.ndim == 1
-    outputs = y.max() + 1 if labelled else y.shape[1]
-    data = Data(X, y, "softmax" if labelled else "squared", outputs)
+    data = training_data(None, Task("softmax" if y.ndim == 1 else "squared"), None, X, y, None)
     return feature_weights(data, np.sort(X.T))
 
 

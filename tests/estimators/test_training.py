@@ -10,6 +10,7 @@ from sklearn.datasets import make_classification, make_friedman1
 from sklearn.metrics import log_loss
 
 from fastrbf import MLPClassifier, MLPRegressor, RBFClassifier, RBFRegressor, forward
+from fastrbf._estimators.inputs import Task, training_data
 
 GRADIENT_SOLVERS = ["adam", "gd", "lbfgs", "cg"]
 each_classifier = pytest.mark.parametrize("kind", [RBFClassifier, MLPClassifier])
@@ -133,7 +134,7 @@ def test_early_stopping_keeps_the_best_iteration(kind, solver):
 @pytest.mark.parametrize("fraction", [0.1, 0.5, 0.9])
 def test_the_held_out_part_is_stratified_and_weighted(fraction):
     y = np.repeat([0, 1, 2], [800, 200, 1])
-    data = RBFClassifier()._checked_data(y[:, None], y, 1.0 + y, reset=True)
+    data = training_data(None, Task("softmax"), None, y[:, None], y, 1.0 + y)
     rest, held = data.split(fraction, np.random.default_rng(0))
     assert_allclose(np.bincount(held.y), [800 * fraction, 200 * fraction], atol=1)
     assert_array_equal(held.weights, 1 + held.y)

@@ -149,8 +149,9 @@ def test_every_attribute_is_needed_and_checked(kind, path):
             with pytest.raises(ValueError, match="inconsistent"):
                 file.load(path)
         del file.attributes[name]
-        with pytest.raises(ValueError, match="inconsistent"):
-            file.load(path)
+        if name not in parameters:
+            with pytest.raises(ValueError, match="inconsistent"):
+                file.load(path)
 
 
 @pytest.mark.parametrize("name", ["predict", "__class__", "_rules", "extra_"])

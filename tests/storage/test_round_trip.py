@@ -78,7 +78,8 @@ def test_everything_comes_back(model, y, reloaded):
     copy = reloaded(model.fit(X, y))
     assert type(copy) is type(model)
     assert_same(copy.__getstate__(), model.__getstate__())
-    assert_same(vars(pickle.loads(pickle.dumps(model))), vars(copy))
+    assert_same(pickle.loads(pickle.dumps(model)).__getstate__(), copy.__getstate__())
+    assert b"fastrbf." not in pickle.dumps(model)
     for method in ("predict", "predict_proba", "transform"):
         if hasattr(model, method):
             assert_same(getattr(copy, method)(X), getattr(model, method)(X))
@@ -114,7 +115,7 @@ def test_feature_names_and_frames(reloaded):
 def test_a_projecting_map(reloaded):
     wide = np.random.default_rng(0).normal(size=(200, 150))
     model = RBFRegressor(4, max_iter=1).fit(wide, wide[:, 0])
-    assert_same(vars(reloaded(model)), vars(model))
+    assert_same(reloaded(model).__getstate__(), model.__getstate__())
 
 
 @pytest.mark.parametrize("kind", [RBFClassifier, RBFRegressor, MLPClassifier, MLPRegressor])
@@ -122,9 +123,9 @@ def test_a_young_stream_goes_on(kind, reloaded):
     straight, resumed = kind(max_iter=3, random_state=0), kind(max_iter=3, random_state=0)
     y, classes = (LABELS, [0, 1, 2]) if is_classifier(straight) else (VALUES, None)
     for rows in np.array_split(np.arange(len(X)), 9):
-        straight.partial_fit(X[rows], y[rows], classes)
-        resumed = reloaded(resumed.partial_fit(X[rows], y[rows], classes))
-    assert_same(vars(resumed), vars(straight))
+        straight.partial_fit(X[rows], y[rows], classes=classes)
+        resumed = reloaded(resumed.partial_fit(X[rows], y[rows], classes=classes))
+    assert_same(resumed.__getstate__(), straight.__getstate__())
 
 
 @pytest.mark.parametrize(
@@ -223,3 +224,45 @@ def test_kept_files_still_open(path):
                     assert_allclose(result, expected[name], rtol=0, atol=atol)
                 else:
                     assert_same(result, expected[name])
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 wrote these pickles")
+def test_pickles_of_version_1_open_predict_and_train_on(reloaded):
+    folder = KEPT[0].parents[1] / "version1"
+    kept = pickle.loads((folder / "models.pickle").read_bytes())
+    frame = pd.DataFrame(np.load(folder / "expected.npz")["X"], columns=["width", "height"])
+    for (name, method), expected in kept["expected"].items():
+        result = np.asarray(getattr(kept["models"][name], method)(frame))
+        if result.dtype.kind == "f":
+            assert_allclose(result, expected, rtol=0, atol=1e-4, err_msg=name)
+        else:
+            assert result.tolist() == expected, name
+    assert kept["models"].pop("noted").note == "an attribute of the user's"
+    for model in kept["models"].values():
+        assert_same(reloaded(model).__getstate__()["model"], model.__getstate__()["model"])
+        if hasattr(model, "partial_fit"):
+            steps = model.n_iter_
+            assert model.partial_fit(frame, model.predict(frame)).n_iter_ == steps + 1
+    assert kept["unfitted"].fit(X, LABELS).centers_.shape == (7, 3)
+    assert_allclose(kept["matlab"]([1, 2, 3]), [[2, 4.1, 5.9]])
+
+
+def test_checkpoints_inside_a_pipeline(reloaded):
+    copies = []
+    model = RBFRegressor(4, max_iter=2, callback=lambda model: copies.append(reloaded(model)))
+    make_pipeline(model).fit(X, VALUES)
+    assert_equal(copies[-1].predict(X), model.predict(X))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="pipes and modes")
+def test_only_a_writable_regular_file_is_replaced(tmp_path, monkeypatch):
+    model = GRNNRegressor().fit(X, VALUES)
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with pytest.raises(OSError, match="regular file"):
+        fastrbf.save(model, pipe)
+    assert stat.S_ISFIFO(pipe.stat().st_mode)
+    (protected := tmp_path / "protected").write_bytes(b"old")
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write to any file
+    with pytest.raises(PermissionError):
+        fastrbf.save(model, protected)
+    assert protected.read_bytes() == b"old"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import fastrbf
-from fastrbf._estimators.base import FORMAT_VERSION
+from fastrbf._storage.state import FORMAT_VERSION
 
 rng = np.random.default_rng(0)
 X = pd.DataFrame(rng.normal(size=(30, 2)), columns=["width", "height"])

@@ -1,19 +1,19 @@
 """A unit at every row, and a surface through them all."""
 
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from .._kernels.arguments import FLOAT32, FLOAT64, Array
-from .._kernels.functions import activations, forward, sqdist
-from .columns import distinct_rows
-from .data import Data, row_blocks
-from .plan import RBFPlan
-from .rbf import RBFModel
-from .resources import serial_blas
-from .search import best_factor, spanning_factor
+from ..._arrays import FLOAT32, FLOAT64, Array, distinct_rows, row_blocks
+from ..._kernels.functions import activations, forward, sqdist
+from ..._models.rbf import RBFNetwork
+from ..config import RBFConfig
+from ..data import Data
+from ..resources import serial_blas
+from .widths import best_factor, spanning_factor
 
 # The largest residual that counts as passing through, in deviations of the targets.
 _MISS = {FLOAT64: 2e-7, FLOAT32: 1e-4}
@@ -37,30 +37,30 @@ class _Solution(NamedTuple):
 
 
 def interpolate(
-    model: RBFModel, data: Data, plan: RBFPlan, search: bool, rng: np.random.Generator
-) -> RBFModel | None:
+    model: RBFNetwork, data: Data, config: RBFConfig, search: bool, rng: np.random.Generator
+) -> RBFNetwork | None:
     """Solve with the targets' mean as the bias; None if the matrix is too near to singular.
 
     With `search`, the widths are chosen by leave-one-out; without, the units must have one beta
     already. Repeated rows count as one, with their mean target.
     """
-    rows = model.input_map.apply(data.X, plan.dtype)
+    rows = model.input_map.apply(data.X, model.dtype)
     if not np.array_equal(rows, model.mapped_centers) or not (
         search or np.all(model.beta == model.beta[0])
     ):
         return None
     firsts, group, counts = distinct_rows(rows)
     points = rows[firsts]
-    weights = np.ones(len(rows)) if data.weights is None else data.weights
+    weights = data.row_weights
     totals = np.column_stack([np.bincount(group, weights * y) for y in data.target_matrix().T])
     targets = totals / np.bincount(group, weights)[:, None]
     bias = targets.mean(axis=0)
     targets -= bias
     beta = np.median(model.beta, axis=0, keepdims=True).astype(np.float64)
-    sums = counts[:, None] if plan.normalize else None
+    sums = counts[:, None] if config.normalize else None
     with serial_blas(len(points) < 1500):
         if search:
-            may_differ = plan.widths != "shared" and not plan.normalize
+            may_differ = config.widths != "shared" and not config.normalize
             units = _searched_units(points, targets, sums, beta, may_differ, rng)
         else:
             solution = _solve(points, _aim(points, targets, sums, beta), beta, margin=10)
@@ -68,7 +68,7 @@ def interpolate(
     if units is None:
         return None
     beta = np.broadcast_to(units[0], (len(points), model.beta.shape[1]))
-    return model._replace(beta=beta[group], weights=(units[1] / counts[:, None])[group], bias=bias)
+    return replace(model, beta=beta[group], weights=(units[1] / counts[:, None])[group], bias=bias)
 
 
 def _aim(points: Array, targets: Array, counts: Array | None, beta: Array) -> Array:

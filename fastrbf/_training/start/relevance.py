@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from .._kernels.arguments import Array
-from .data import Data
+from ..._arrays import Array
+from ..data import Data
 
 _BINS = 8
 _MOST_TARGETS = 16  # outputs, or groups of classes
@@ -56,7 +56,7 @@ def _scores(sample: Data) -> Array:
         groups = ((np.cumsum(counts) - counts / 2) * _MOST_TARGETS // rows)[sample.labels]
         members = groups[:, None] == np.arange(_MOST_TARGETS)
         scores = members[:, members.sum(axis=0) >= _FEWEST_ROWS].astype(np.float64)
-    elif sample.n_outputs <= _MOST_TARGETS:
+    elif sample.targets.n_outputs <= _MOST_TARGETS:
         ranks = rankdata(sample.y, axis=0) / rows
         # A feature that acts through a product shows in the targets' size.
         scores = np.column_stack([ranks, np.abs(ranks - 0.5)])

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from .._kernels.arguments import Array
+from ..._arrays import Array
 
 _MOST_STEPS = 40
 

@@ -2,12 +2,19 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._core import engine_for
-from .._kernels.arguments import Array
+from ..._arrays import Array, DType
+from ..._core import engine_for
+from ..._models.network import Network
+from ..config import Pace
+
+if TYPE_CHECKING:
+    from ..._core.engine import Engine
+
+_STEADY = Pace()
 
 
 @dataclass(frozen=True)
@@ -16,27 +23,22 @@ class Part:
 
     start: Array  # its first values
     trained: bool = True
-    rate: float = 1.0  # Adam's factor on the learning rate
-    decay: float = 0.0  # Adam's decoupled decay
-    l2: float = 0.0  # the loss gains l2 * sum(values**2) / (2 * total weight of the rows)
-    per_unit: bool = False  # it has a row for each Gaussian unit
+    pace: Pace = _STEADY
+    penalized: bool = False  # by the L2 term
+    per_unit: bool = False  # it has a row for each radial unit
 
 
-class Net(ABC):
+class TrainableParameters(ABC):
     """`parts` must be in the order of the core's layers and of their constructors' arguments."""
 
-    model: Any  # that training began from
-    plan: Any
-    network: Any
+    network: "Engine.Network"
+    smoothing: Array | None = None  # the share of each label that goes to each class
 
-    def __init__(self, parts: dict[str, Part], dtype: np.dtype[Any]) -> None:
+    def __init__(self, parts: dict[str, Part], dtype: DType) -> None:
         self.parts, self.engine = parts, engine_for(dtype)
         self.flat = np.concatenate([part.start.ravel() for part in parts.values()], dtype=dtype)
         stops = np.cumsum([part.start.size for part in parts.values()]).tolist()
         self.places = dict(zip(parts, map(slice, [0, *stops], stops), strict=False))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.model, self.plan)
 
     def __getitem__(self, name: str) -> Array:
         return self.view(self.flat, name)
@@ -49,25 +51,23 @@ class Net(ABC):
         self.network.prepare(self.flat)
 
     def trained_places(self) -> Array:
-        mask = np.zeros(len(self.flat), bool)
-        for name, part in self.parts.items():
-            mask[self.places[name]] = part.trained
-        return np.flatnonzero(mask)
+        sizes = [part.start.size for part in self.parts.values()]
+        return np.flatnonzero(np.repeat([part.trained for part in self.parts.values()], sizes))
 
-    def penalty(self, total_weight: float, gradient: Array | None = None) -> float:
-        """The L2 term of the loss; its gradient is added to `gradient`."""
+    def penalty(self, strength: float, gradient: Array | None = None) -> float:
+        """``strength * sum(weights**2) / 2``; its gradient is added to `gradient`."""
         total = 0.0
         for name, part in self.parts.items():
-            if part.l2:
+            if part.penalized and strength:
                 values = self.flat[self.places[name]]
-                total += part.l2 * float(np.vdot(values, values)) / (2 * total_weight)
+                total += strength * float(np.vdot(values, values)) / 2
                 if gradient is not None:
-                    gradient[self.places[name]] += part.l2 / total_weight * values
+                    gradient[self.places[name]] += strength * values
         return total
 
-    def is_sound(self) -> bool:
+    def are_finite(self) -> bool:
         return bool(np.isfinite(self.flat).all())
 
     @abstractmethod
-    def export(self) -> Any:
-        """A copy of the present parameters, in the form that an estimator keeps."""
+    def export(self) -> Network:
+        """The network with a copy of the present parameters."""

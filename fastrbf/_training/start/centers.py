@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._kernels.arguments import Array
-from .._kernels.functions import sqdist
-from .data import Data, row_blocks
+from ..._arrays import Array, row_blocks
+from ..._kernels.functions import sqdist
+from ..data import Data
 
 _MOST_NEIGHBOURS = 512  # the centres, and the rows, that a width is measured against
 
@@ -27,11 +27,11 @@ def kmeans(sample: Data, mapped: Array, count: int, steps: int, rng: np.random.G
     rows = random_rows(sample, mapped, count, rng)
     count, n = len(rows), len(mapped)
     points = mapped
-    if sample.labels is not None and count >= sample.n_outputs:
+    if sample.labels is not None and count >= sample.targets.n_outputs:
         # One more coordinate puts the classes out of each other's reach.
         reach = 2 * np.sqrt(mapped.shape[1]) * float(np.ptp(mapped)) + 1
         points = np.column_stack([mapped, (sample.labels * reach).astype(mapped.dtype)])
-    weights = np.ones(n) if sample.weights is None else sample.weights
+    weights = sample.row_weights
     centers = points[rows]
     for _ in range(steps):
         nearest = np.concatenate(

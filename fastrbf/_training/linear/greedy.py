@@ -1,12 +1,11 @@
-"""Forward selection of centres by orthogonal least squares."""
+"""Forward selection of centres by orthogonal least squares (Chen, Cowan and Grant, 1991)."""
 
 import numpy as np
 from scipy.linalg.blas import dgemm, dgemv, dnrm2, dsymv
 
-from .._kernels.arguments import Array
-from .._kernels.functions import activations
-from .data import row_blocks
-from .resources import require_memory, serial_blas
+from ..._arrays import Array, row_blocks
+from ..._kernels.functions import activations
+from ..resources import require_memory, serial_blas
 
 _DEPENDENT = 1e-20  # a column with less of its squared norm left adds only rounding error
 _STALE = 1e-10  # a squared norm that updates have cut by this factor has few digits left

@@ -4,19 +4,13 @@ import math
 
 import numpy as np
 
-from .._kernels.arguments import Array
-from .._kernels.functions import gaussian, sqdist
-from .columns import distinct_rows
-from .data import row_blocks
-from .resources import serial_blas
+from ..._arrays import Array, distinct_rows, row_blocks
+from ..._kernels.functions import gaussian, sqdist
+from ..._models.smoother import beta_of
+from ..resources import serial_blas
 
 _MOST_PAIRS = 1 << 24  # the rows that are left out, times the rows that predict them
 _FEWEST_LEFT_OUT = 500
-
-
-def beta_of(spread: float) -> float:
-    """At distance `spread`, a unit gives 0.5."""
-    return math.log(2) / spread**2
 
 
 def best_spread(points: Array, targets: Array, weights: Array, rng: np.random.Generator) -> float:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+Seed = int | np.random.RandomState | np.random.Generator | None
+
 
 class Rule(NamedTuple):
     description: str
@@ -74,17 +76,22 @@ TRAINING = {
 }
 
 
-def check_options(owner: str, options: dict[str, Any], rules: dict[str, Rule]) -> None:
+def check_parameters(owner: str, parameters: dict[str, Any], rules: dict[str, Rule]) -> None:
     for name, rule in rules.items():
-        if name in options and not rule.accepts(options[name]):
+        if name in parameters and not rule.accepts(parameters[name]):
             raise ValueError(
                 f"The {name!r} parameter of {owner} must be {rule.description}. "
-                f"Got {options[name]!r} instead."
+                f"Got {parameters[name]!r} instead."
             )
 
 
-def generator(random_state: Any) -> np.random.Generator:
+def generator(random_state: Seed) -> np.random.Generator:
     """A generator from `random_state`; None draws from NumPy's global state, like scikit-learn."""
     if random_state is None or isinstance(random_state, np.random.RandomState):
         random_state = (random_state or np.random).randint(2**31)
     return np.random.default_rng(random_state)
+
+
+def unless_auto(value: Any) -> Any:
+    """None for "auto"."""
+    return None if isinstance(value, str) and value == "auto" else value

@@ -6,17 +6,17 @@ SciPy's, because NumPy's BLAS has threads of its own, which would spin against t
 """
 
 from collections.abc import Iterator
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
-from .._kernels.arguments import FLOAT64, Array
-from .data import Data, row_blocks
-from .plan import RBFPlan
-from .rbf import RBFModel, unit_values
-from .resources import serial_blas
+from ..._arrays import FLOAT64, Array, row_blocks
+from ..._models.rbf import RBFNetwork
+from ..data import Data, Dataset
+from ..resources import serial_blas
 
 _RIDGES = 10.0 ** np.arange(-14, 1, 0.5)  # times the largest squared singular value
 _WORST_MISS = 4  # times the targets' variance
@@ -45,23 +45,23 @@ class Spectrum(NamedTuple):
         return float(ridges[errors.argmin()])
 
 
-def fit_ridge(model: RBFModel, data: Data, plan: RBFPlan) -> RBFModel:
+def fit_ridge(model: RBFNetwork, data: Dataset, ridge: float | None) -> RBFNetwork:
     """By the normal equations if the ridge makes them safe, and otherwise by QR and SVD."""
-    with serial_blas(len(model.centers) < 1000):
-        solution = None if plan.ridge == 0 else _by_gram(model, data, plan)
-        weights, bias = solution or _by_qr(model, data, plan)
-    return model._replace(weights=weights, bias=bias)
+    with serial_blas(model.n_units < 1000):
+        solution = None if ridge == 0 else _by_gram(model, data, ridge)
+        weights, bias = solution or _by_qr(model, data, ridge)
+    return replace(model, weights=weights, bias=bias)
 
 
-def validation_error(model: RBFModel, sample: Data, plan: RBFPlan) -> float:
+def validation_error(model: RBFNetwork, sample: Data, ridge: float | None) -> float:
     """By leave-one-out, from the normal equations, which are exact enough to compare widths.
 
     Generalised cross-validation would overlook an isolated row that its own unit fits.
     """
-    m, rows = len(model.centers), np.vstack(list(_blocks([sample], model, plan.normalize)))
+    m, rows = model.n_units, np.vstack(list(_blocks([sample], model)))
     gram = linalg.blas.dsyrk(1.0, rows.T, lower=True)
     spectrum, basis = _gram_spectrum(*_without_bias(gram, m))
-    kept = spectrum.squares / (spectrum.squares + spectrum.ridge(sample.n_rows, plan.ridge))
+    kept = spectrum.squares / (spectrum.squares + spectrum.ridge(sample.n_rows, ridge))
     centred = rows[:, 1:] - np.outer(rows[:, 0], gram[1:, 0] / gram[0, 0])
     left = centred[:, :m] @ basis
     misses = centred[:, m:] - left @ (kept[:, None] * spectrum.along)
@@ -75,28 +75,28 @@ def validation_error(model: RBFModel, sample: Data, plan: RBFPlan) -> float:
     return float(np.minimum(errors, _WORST_MISS * variance * rows[:, 0] ** 2).sum())
 
 
-def _width(parts: list[Data], model: RBFModel) -> int:
-    return 1 + len(model.centers) + parts[0].n_outputs
+def _width(parts: list[Data], model: RBFNetwork) -> int:
+    return 1 + model.n_units + parts[0].targets.n_outputs
 
 
-def _blocks(parts: list[Data], model: RBFModel, normalize: bool) -> Iterator[Array]:
+def _blocks(parts: list[Data], model: RBFNetwork) -> Iterator[Array]:
     """Rows of those columns, times the roots of their weights."""
     width = _width(parts, model)
     for part in parts:
         for rows in row_blocks(len(part.X), 4 * width, least=4 * width):
             block = part.take(rows).counted()
             if len(block.X):
-                units = unit_values(model, block.X, normalize, FLOAT64)
+                units = model.mapped_activations(model.input_map.apply(block.X, FLOAT64))
                 matrix = np.column_stack([np.ones(len(units)), units, block.target_matrix()])
                 if block.weights is not None:
                     matrix *= np.sqrt(block.weights)[:, None]
                 yield matrix
 
 
-def _gram(parts: list[Data], model: RBFModel, normalize: bool) -> Array:
+def _gram(parts: list[Data], model: RBFNetwork) -> Array:
     """Its lower triangle."""
     gram = np.zeros((_width(parts, model),) * 2, order="F")
-    for matrix in _blocks(parts, model, normalize):
+    for matrix in _blocks(parts, model):
         gram = linalg.blas.dsyrk(1.0, matrix.T, 1.0, gram, lower=True, overwrite_c=True)
     return gram
 
@@ -121,9 +121,9 @@ def _gram_spectrum(units: Array, products: Array, total: float) -> tuple[Spectru
     return Spectrum(squares[kept], along, rest), vectors[:, kept] / roots
 
 
-def _by_gram(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array] | None:
-    m, ridge = len(model.centers), plan.ridge
-    gram = reduce(np.add, data.per_place(_gram, model, plan.normalize))
+def _by_gram(model: RBFNetwork, data: Dataset, ridge: float | None) -> tuple[Array, Array] | None:
+    m = model.n_units
+    gram = reduce(np.add, data.map_partitions(partial(_gram, model=model)))
     units, products, total = _without_bias(gram, m)
     if ridge is None:
         ridge = _gram_spectrum(units, products, total)[0].ridge(data.n_rows)
@@ -140,26 +140,26 @@ def _triangle_of(stack: Array) -> Array:
     return np.triu(factors[: stack.shape[1]])
 
 
-def _triangle(parts: list[Data], model: RBFModel, normalize: bool) -> Array:
+def _triangle(parts: list[Data], model: RBFNetwork) -> Array:
     """R of the QR factorisation."""
     # A row of zeros changes nothing, and spares SciPy 1.11 the SVD of an empty matrix.
     triangle = np.zeros((1, _width(parts, model)))
-    for matrix in _blocks(parts, model, normalize):
+    for matrix in _blocks(parts, model):
         triangle = _triangle_of(np.vstack([triangle, matrix]))
     return triangle
 
 
-def _by_qr(model: RBFModel, data: Data, plan: RBFPlan) -> tuple[Array, Array]:
-    m = len(model.centers)
-    triangle, *others = data.per_place(_triangle, model, plan.normalize)
+def _by_qr(model: RBFNetwork, data: Dataset, ridge: float | None) -> tuple[Array, Array]:
+    m = model.n_units
+    triangle, *others = data.map_partitions(partial(_triangle, model=model))
     if others:
         triangle = _triangle_of(np.vstack([triangle, *others]))
     units, targets = triangle[1:, 1 : 1 + m], triangle[1:, 1 + m :]
     left, values, right = linalg.svd(units, full_matrices=False, check_finite=False)
-    along, ridge = left.T @ targets, plan.ridge
+    along = left.T @ targets
     if ridge is None:
         spectrum = Spectrum(values**2, along, np.sum((targets - left @ along) ** 2))
         ridge = spectrum.ridge(data.n_rows)
-    kept = values > np.finfo(plan.dtype).eps * 10 * np.linalg.norm(triangle[:, : 1 + m])
+    kept = values > np.finfo(model.dtype).eps * 10 * np.linalg.norm(triangle[:, : 1 + m])
     weights = right[kept].T @ ((values[kept] / (values[kept] ** 2 + ridge))[:, None] * along[kept])
     return weights, (triangle[0, 1 + m :] - triangle[0, 1 : 1 + m] @ weights) / triangle[0, 0]

@@ -1,0 +1,294 @@
+"""From what a user passes to `fit`, to checked training data."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import column_or_1d, validate_data
+
+from .._arrays import Array
+from .._core.arrays import is_readable
+from .._kernels.arguments import real_array
+from .._models.columns import Columns
+from .._models.fitted import FittedModel
+from .._models.network import Network
+from .._models.targets import Classes, Targets, Values
+from .._training.data import Data
+from .._training.summary import ColumnSummary
+
+
+@dataclass(frozen=True)
+class Task:
+    """What an estimator makes of `y`."""
+
+    loss: str  # under "logistic", more than two classes still get the softmax
+    standardize: bool = True
+    class_weight: dict[object, float] | str | None = None
+
+    @property
+    def classifies(self) -> bool:
+        return self.loss in ("softmax", "logistic")
+
+
+class Labels(NamedTuple):
+    """The labels that rows of some weight have, and the total weight of each."""
+
+    values: Array
+    totals: Array
+
+
+def training_data(
+    estimator: BaseEstimator,
+    task: Task,
+    earlier: FittedModel[Network] | None,
+    X: ArrayLike,
+    y: ArrayLike,
+    sample_weight: ArrayLike | None,
+    classes: Array | None = None,
+) -> Data:
+    """Going on from an `earlier` model, the columns and the targets keep their meaning."""
+    rows, columns = read_rows(estimator, earlier, X)
+    y = read_targets(y, task, len(rows))
+    weights = checked_weights(sample_weight, len(rows))
+    surveys = [survey(y, weights, task)]
+    targets = settled_targets(task, surveys, y.shape[1:], earlier, classes)
+    return encoded(rows, y, weights, columns, targets, class_factors(task, targets, surveys))
+
+
+def read_rows(
+    estimator: BaseEstimator, earlier: FittedModel[Network] | None, X: ArrayLike
+) -> tuple[Array, Columns]:
+    if earlier is None:
+        rows = numeric_rows(X, estimator)
+        return rows, Columns(rows.shape[1], column_names(X))
+    return known_rows(estimator, earlier.columns, X), earlier.columns
+
+
+def known_rows(estimator: BaseEstimator, columns: Columns, X: Any, finite: bool = True) -> Array:
+    """The rows of an `X` that must have the fitted `columns`. Plain input takes a short way."""
+    array = X
+    if columns.names is not None:
+        names = list(getattr(X, "columns", ())) if hasattr(X, "to_numpy") else None
+        array = X.to_numpy() if names == columns.names.tolist() else None
+    if _is_plain(array, finite) and array.shape[1:] == (columns.count,):
+        return array
+    if np.ndim(X) == 2:  # for other shapes, the conversion has the better message
+        validate_data(estimator, X, reset=False, skip_check_array=True)
+    return numeric_rows(X, estimator, finite)
+
+
+def column_names(X: object) -> Array | None:
+    names = list(getattr(X, "column_names" if hasattr(X, "num_rows") else "columns", ()))
+    texts = sum(isinstance(name, str) for name in names)
+    if 0 < texts < len(names):
+        raise TypeError(
+            f"X has the columns {names}; either all of their names must be text, or none. "
+            "Use X.columns = X.columns.astype(str)."
+        )
+    return np.array(names, object) if texts else None
+
+
+def _is_plain(array: object, finite: bool = True) -> bool:
+    if not (is_readable(array) and 1 <= array.ndim <= 2 and array.size):
+        return False
+    floats = finite and array.dtype.kind == "f"
+    return not floats or bool(np.isfinite([array.min(), array.max()]).all())
+
+
+def _refuse_masked(values: object, name: str) -> None:
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked entries; fill or drop them first")
+
+
+def numeric_rows(X: Any, estimator: BaseEstimator, finite: bool = True) -> Array:
+    """Checked as scikit-learn does. Plain arrays of numbers take a short way."""
+    if _is_plain(X, finite) and X.ndim == 2:
+        return X
+    _refuse_masked(X, "X")
+    rows = check_array(X, ensure_all_finite=finite, estimator=estimator, input_name="X")
+    return real_array(rows, "X")
+
+
+def is_missing(value: object) -> bool:
+    """None, NaN, NaT and pandas' NA, which doesn't even say whether it equals itself."""
+    same = value == value
+    return value is None or not isinstance(same, bool | np.bool_) or not same
+
+
+def read_targets(y: Any, task: Task, n_rows: int) -> Array:
+    """A vector of labels, a matrix of 0/1 labels, or numbers."""
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    if not _is_plain(y):
+        _refuse_masked(y, "y")
+        y = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+        if y.dtype.kind == "O" and any(map(is_missing, y.flat)):
+            what = "labels" if task.classifies else "values"
+            raise ValueError(f"y has missing {what} (None or NaN); drop those rows")
+        if not task.classifies and y.dtype.kind in "US":
+            raise ValueError(f"y has dtype {y.dtype}; a regressor needs numbers")
+        dtype = None if task.classifies else "numeric"
+        y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
+    if len(y) != n_rows:
+        raise ValueError(
+            f"y has {len(y)} rows, but X has {n_rows}: inconsistent numbers of samples"
+        )
+    if not task.classifies:
+        return real_array(y, "y")
+    if y.ndim == 2 and y.shape[1] > 1:
+        return _several_labels(y, task)
+    y = column_or_1d(y, warn=True) if y.ndim == 2 else y
+    if y.dtype.kind not in "biuU":
+        check_classification_targets(y)
+    return np.asarray(y)
+
+
+def _several_labels(y: Array, task: Task) -> Array:
+    binary = y.dtype.kind in "biuf" and bool(((y == 0) | (y == 1)).all())
+    if binary and task.loss == "logistic":
+        return y.astype(np.uint8)
+    if task.loss == "logistic":
+        raise ValueError(f"y has shape {y.shape}; with several columns it must hold 0 and 1 only")
+    remedy = "For several targets, wrap the estimator in sklearn.multioutput.MultiOutputClassifier."
+    if binary and (y.sum(axis=1) == 1).all():
+        remedy = "For one-hot labels, pass y.argmax(axis=1)."
+    elif binary:
+        remedy = "For several labels a row, use MLPClassifier or MultiOutputClassifier."
+    raise ValueError(f"y has shape {y.shape}; it must be one column of class labels. {remedy}")
+
+
+def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = real_array(sample_weight, "sample_weight").astype(np.float64, copy=False)
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}; it must be ({n_rows},)")
+    if not 0 <= weights.min() <= weights.max() < np.inf:
+        raise ValueError("sample_weight has negative, NaN or infinite entries")
+    if not weights.any():
+        raise ValueError("sample_weight is zero throughout; some weight must be non-zero")
+    return weights
+
+
+Survey = Labels | ColumnSummary | None
+
+
+def survey(y: Array, weights: Array | None, task: Task) -> Survey:
+    """What `settled_targets` needs to know of one chunk of `y`."""
+    if not task.classifies:
+        return ColumnSummary.of(y.reshape(len(y), -1), weights)
+    if y.ndim == 2:
+        return None
+    if weights is None:
+        return Labels(*np.unique(y, return_counts=True))
+    labels = np.unique(y[weights > 0])
+    places = np.minimum(np.searchsorted(labels, y), len(labels) - 1)
+    return Labels(labels, np.bincount(places, weights))
+
+
+def settled_targets(
+    task: Task,
+    surveys: list[Any],
+    row_shape: tuple[int, ...],
+    earlier: FittedModel[Network] | None,
+    classes: Array | None = None,
+) -> Targets:
+    """`row_shape` is that of one row of `y`, and `classes` those that a stream has declared."""
+    known = earlier and earlier.targets
+    if not task.classifies:
+        if known and known.n_outputs != (outputs := int(np.prod(row_shape))):
+            raise ValueError(f"y has {outputs} outputs, but the model has {known.n_outputs}")
+        return known or scaled_values(task, ColumnSummary.merged(surveys), row_shape)
+    if isinstance(known, Classes):
+        if row_shape != ((len(known.classes),) if known.multilabel else ()):
+            raise ValueError(f"y has rows of shape {row_shape}, unlike the y of the fitted model")
+    elif row_shape:
+        known = Classes(np.arange(row_shape[0]), "logistic", multilabel=True)
+    if row_shape:
+        return known  # type: ignore[return-value]
+    present = np.unique(np.concatenate([labels.values for labels in surveys]))
+    if not isinstance(known, Classes):
+        classes = present if classes is None else classes
+        known = Classes(classes, task.loss if len(classes) == 2 else "softmax")
+    names = known.classes.tolist()
+    if unknown := set(present.tolist()) - set(names):
+        raise ValueError(f"y has labels that are not in classes_ {names}: {sorted(unknown)}")
+    if len(names) < 2:
+        raise ValueError(f"y has only one class, {names}; it needs at least two")
+    return known
+
+
+def scaled_values(task: Task, summary: ColumnSummary, row_shape: tuple[int, ...]) -> Values:
+    offset, scale = np.zeros_like(summary.mean), np.ones_like(summary.mean)
+    if task.standardize:
+        offset, scale = summary.mean, np.where(summary.deviation > 0, summary.deviation, 1.0)
+    return Values(offset.reshape(row_shape)[()], scale.reshape(row_shape)[()], task.loss)
+
+
+def class_factors(task: Task, targets: Targets, surveys: list[Any]) -> Array | None:
+    """What `class_weight` multiplies each class's rows by."""
+    choice = task.class_weight
+    if choice is None or not isinstance(targets, Classes):
+        return None
+    totals, classes = np.zeros(len(targets.classes)), targets.classes.tolist()
+    for labels in surveys:
+        totals[targets.indices(labels.values)] += labels.totals
+    if isinstance(choice, str):
+        return np.asarray(totals.sum() / np.count_nonzero(totals) / np.where(totals, totals, 1))
+    if choice.keys() - set(classes) and set(classes) - choice.keys():
+        raise ValueError(f"class_weight has the keys {list(choice)}; the classes are {classes}")
+    factors = np.array([choice.get(label, 1.0) for label in classes], np.float64)
+    if not (factors.min() >= 0 and 0 < factors @ totals < np.inf):
+        raise ValueError(
+            f"class_weight={choice!r} must be finite and not negative, and leave some row a weight"
+        )
+    return factors
+
+
+def encoded(
+    rows: Array,
+    y: Array,
+    weights: Array | None,
+    columns: Columns,
+    targets: Targets,
+    factors: Array | None,
+) -> Data:
+    if not isinstance(targets, Classes):
+        y = y.reshape(len(y), -1)
+    elif not targets.multilabel:
+        y = targets.indices(y)
+    if factors is not None:
+        weights = factors[y] * (1 if weights is None else weights)
+    return Data(rows, y, weights, columns, targets)
+
+
+def declared_classes(
+    classes: Any, task: Task, earlier: FittedModel[Network] | None
+) -> Array | None:
+    """The labels of a stream, from the argument of `partial_fit`."""
+    if task.class_weight == "balanced":
+        raise ValueError(
+            "class_weight='balanced' needs all of y at once; for partial_fit, pass a dict "
+            "made with sklearn.utils.compute_class_weight"
+        )
+    if classes is None:
+        if earlier is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        return None
+    declared = np.unique(list(classes) if isinstance(classes, set | frozenset) else classes)
+    known = earlier and earlier.targets
+    if isinstance(known, Classes) and not np.array_equal(declared, np.sort(known.classes)):
+        raise ValueError(
+            f"classes={classes!r} is not the same as on the last call: {known.classes!r}"
+        )
+    return declared
+
+
+def has_no_weight(sample_weight: ArrayLike | None) -> bool:
+    return sample_weight is not None and not real_array(sample_weight, "sample_weight").any()

@@ -1,0 +1,85 @@
+"""The map from the units of X to the space in which a network works."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._arrays import FLOAT64, Array, DType, row_blocks
+from .._core import engine_for
+from .record import Model, require, require_choice, require_numbers
+
+if TYPE_CHECKING:
+    from .._core.engine import Engine
+
+
+@dataclass(frozen=True, eq=False)
+class InputMap(Model):
+    """``mix(warp((X - offset) * scale))``; only a learned map has a warp and a mix."""
+
+    name: str | None  # the value of the `input_map` parameter that stands for this map
+    offset: Array
+    scale: Array  # 0 for a feature that is ignored
+    warp_shapes: Array | None = None
+    warp_heights: Array | None = None
+    mix: Array | None = None
+
+    @property
+    def n_mapped(self) -> int:
+        return len(self.offset) if self.mix is None else self.mix.shape[1]
+
+    def check(self, n_inputs: int) -> None:
+        for name, values in ("offset", self.offset), ("scale", self.scale):
+            require_numbers(f"the input map's {name}", values, (n_inputs,))
+            require(values.dtype == FLOAT64, f"the input map's {name} must be float64")
+        if self.mix is None and self.warp_shapes is None and self.warp_heights is None:
+            require_choice("a fixed map's name", self.name, "standard", None)
+            return
+        require_choice("a learned map's name", self.name, "learned")
+        shapes = (n_inputs, None), (n_inputs, 0)
+        ramps = require_numbers("warp_heights", self.warp_heights, *shapes).shape[1]
+        require_numbers("warp_shapes", self.warp_shapes, (n_inputs, 3 + 2 * ramps))
+        require_numbers("mix", self.mix, (n_inputs, None))
+
+    def layers(self, dtype: DType) -> "tuple[Engine.Layer, ...]":
+        """The last one is the mix."""
+        if self.mix is None:
+            return ()
+        engine = engine_for(dtype)
+        heights = np.ascontiguousarray(self.warp_heights, dtype)
+        return (
+            engine.Warp(heights, np.ascontiguousarray(self.warp_shapes, dtype)),
+            engine.Dense(np.ascontiguousarray(self.mix, dtype)),
+        )
+
+    def network(
+        self,
+        layers: "tuple[Engine.Layer, ...]",
+        dtype: DType,
+        reparametrizations: "tuple[Engine.Reparametrization, ...]" = (),
+        least_size: int = 0,
+    ) -> "Engine.Network":
+        """The core's network of `layers`, which reads rows in the units of X."""
+        engine = engine_for(dtype)
+        return engine.Network(layers, self.offset, self.scale, reparametrizations, least_size)
+
+    def standardize(self, X: Array, dtype: DType) -> Array:
+        """The rows as the first layer gets them."""
+        out = np.empty(X.shape, dtype)
+        for rows in row_blocks(*X.shape):
+            out[rows] = (X[rows] - self.offset) * self.scale
+        return out
+
+    def apply(self, X: Array, dtype: DType, *, mixed: bool = True) -> Array:
+        layers = self.layers(dtype)[: None if mixed else -1]
+        if not layers:
+            return self.standardize(X, dtype)
+        network = self.network(layers, dtype)
+        out = np.empty((len(X), network.outputs), dtype)
+        network.predict(X, out)
+        return out
+
+    def invert(self, mapped: Array) -> Array:
+        """The inverse of `standardize`. An ignored feature gets its offset."""
+        steps = np.divide(mapped, self.scale, out=np.zeros(mapped.shape), where=self.scale != 0)
+        return np.asarray(steps + self.offset)

@@ -1,0 +1,63 @@
+"""What all fitted networks share: from rows to outputs, and to their gradients."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from sklearn.utils import assert_all_finite
+
+from .._arrays import FLOAT32, FLOAT64, Array, DType, row_blocks
+from .._core import engine_for
+from .input_map import InputMap
+from .record import Model, require_choice, require_kind
+
+if TYPE_CHECKING:
+    from .._core.engine import Engine
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Model):
+    input_map: InputMap
+    dtype: DType
+
+    def check(self, n_inputs: int, n_outputs: int) -> None:
+        require_choice("dtype", self.dtype, FLOAT32, FLOAT64)
+        require_kind("input_map", self.input_map, InputMap)
+        self.input_map.check(n_inputs)
+
+    def layers(self) -> "tuple[Engine.Layer, ...]":
+        """Those after the input map. They are made at each call, so they follow edits in place."""
+        raise NotImplementedError
+
+    def with_outputs(self, matrix: Array, shift: Array | float = 0.0) -> Self:
+        """The network whose outputs are ``outputs @ matrix + shift``."""
+        raise NotImplementedError
+
+    def core_network(self, *head: "Engine.Layer") -> "Engine.Network":
+        layers = self.input_map.layers(self.dtype) + self.layers() + head
+        return self.input_map.network(layers, self.dtype)
+
+    def outputs(self, rows: Array, *head: "Engine.Layer") -> Array:
+        """A row of outputs for each row, put through any further layers in `head`."""
+        network = self.core_network(*head)
+        out = np.empty((len(rows), network.outputs), self.dtype)
+        if not network.predict(rows, out):
+            assert_all_finite(rows, input_name="X")
+            if not np.isfinite(self.outputs(rows) if head else out).all():
+                raise ValueError(f"X has values too large for a network of dtype={self.dtype}")
+        return out
+
+    def jacobian(self, rows: Array, n_outputs: int) -> Array:
+        """The outputs' gradients by the rows, shaped (rows, outputs, features)."""
+        out = np.empty((len(rows), n_outputs, rows.shape[1]))
+        engine = engine_for(self.dtype)
+        for output in range(n_outputs):
+            # A network of this output alone, or each pass would compute all of them.
+            network = self.with_outputs(np.eye(n_outputs, 1, -output)).core_network()
+            for block in row_blocks(*rows.shape):
+                by_inputs = np.empty(rows[block].shape, self.dtype)
+                ones = engine.Targets(np.ones((len(by_inputs), 1), self.dtype), "linear")
+                network.evaluate(rows[block], ones, None, by_inputs)
+                out[block, output] = by_inputs
+        out *= self.input_map.scale
+        return out

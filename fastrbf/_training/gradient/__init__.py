@@ -1,0 +1,1 @@
+"""Training by gradients: the flat parameter vector, and the solvers that move it."""

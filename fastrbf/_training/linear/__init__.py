@@ -1,0 +1,1 @@
+"""Training by linear algebra, with the centres fixed."""

@@ -1,0 +1,1 @@
+"""The network that training begins from."""

@@ -1,0 +1,132 @@
+"""The RBF network that training begins from: a new one, or a fitted one that users may have edited.
+
+Here `beta` and `weights` always have a row for each unit.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._arrays import Array, distinct_rows
+from ..._kernels.functions import grid_centers
+from ..._models.fitted import FittedModel
+from ..._models.input_map import InputMap
+from ..._models.rbf import RBFNetwork
+from ..config import RBFConfig
+from ..data import Data, Dataset
+from ..linear.greedy import select_greedily
+from .centers import kmeans, random_rows, starting_beta
+from .maps import fixed_map, learned_map, rescale_constant_features
+
+
+def new_network(
+    data: Dataset, sample: Data, config: RBFConfig, rng: np.random.Generator
+) -> RBFNetwork:
+    if config.input_map == "learned":
+        input_map = learned_map(data, sample, config, rng)
+    else:
+        input_map = fixed_map(config.input_map, data.summary, config.solver.dtype)
+    return place_units(input_map, data, sample, config, rng)
+
+
+def place_units(
+    input_map: InputMap, data: Dataset, sample: Data, config: RBFConfig, rng: np.random.Generator
+) -> RBFNetwork:
+    """A network on this map, with outputs of 0."""
+    dtype, n_outputs = config.solver.dtype, data.targets.n_outputs
+    mapped_rows = input_map.apply(sample.X, dtype)
+    centers = np.array(_centers(data, sample, mapped_rows, config, rng), np.float64)
+    mapped_centers, beta = input_map.apply(centers, dtype), config.beta
+    if beta is None:
+        beta = starting_beta(mapped_centers, mapped_rows, sample.weights, config.reach)[:, None]
+        if config.widths == "shared":
+            beta = np.median(beta, keepdims=True)
+    return RBFNetwork(
+        input_map,
+        dtype,
+        centers,
+        mapped_centers,
+        _beta_for(config, beta[: len(centers)], mapped_centers).astype(dtype, order="C"),
+        np.zeros((len(centers), n_outputs), dtype),
+        np.zeros(n_outputs, dtype),
+        config.normalize,
+    )
+
+
+def _beta_for(config: RBFConfig, beta: Array, mapped_centers: Array) -> Array:
+    units, features = mapped_centers.shape
+    return np.broadcast_to(beta, (units, features if config.widths == "feature" else 1))
+
+
+def _centers(
+    data: Dataset, sample: Data, mapped: Array, config: RBFConfig, rng: np.random.Generator
+) -> Array:
+    if not isinstance(config.centers, str):
+        return config.centers
+    if config.centers == "all":
+        return sample.X  # it has at least twice as many rows as there are to be centres, or all
+    if config.centers == "grid":
+        return grid_centers([data.summary.low, data.summary.high], config.n_centers)
+    if config.centers == "kmeans":
+        moves_far = config.solver.name == "adam" and config.learn_centers
+        return kmeans(sample, mapped, config.n_centers, 1 if moves_far else 8, rng)
+    rows = random_rows(sample, mapped, config.n_centers, rng)
+    if config.centers == "greedy":
+        # Selection needs one width for all candidates.
+        if config.beta is None:
+            beta = np.median(starting_beta(mapped[rows], mapped, sample.weights, config.reach))
+        else:
+            beta = np.median(config.beta, axis=0, keepdims=True)
+        rows = select_greedily(
+            mapped, sample.target_matrix(), beta, config.n_centers, weights=sample.weights
+        )
+    return sample.X[rows]
+
+
+def resumed_network(model: FittedModel[RBFNetwork], data: Dataset, config: RBFConfig) -> RBFNetwork:
+    network = model.network
+    return replace(
+        network,
+        input_map=rescale_constant_features(network.input_map, data),
+        dtype=config.solver.dtype,
+        beta=_beta_for(config, network.beta_matrix, network.mapped_centers),
+        weights=network.weight_matrix,
+        bias=np.reshape(network.bias, -1),
+        normalize=config.normalize,
+    )
+
+
+def with_edited_centers(model: FittedModel[RBFNetwork]) -> FittedModel[RBFNetwork]:
+    """The checked model, in which the two kinds of centres agree again after a user's edits.
+
+    A new row of `centers` is put through the map. The other rows keep their trained place, which a
+    learned map cannot give back, unless `mapped_centers` was edited too.
+    """
+    network, trained = model.network, model.history.trained_centers
+    d = len(network.input_map.offset)
+    if trained is not None and network.centers.shape[1:] == (d,) and len(network.centers):
+        old_centers, old_mapped = trained[:, :d], trained[:, d:]
+        mapped_edited = not np.array_equal(network.mapped_centers, old_mapped)
+        if mapped_edited or not np.array_equal(network.centers, old_centers):
+            centers = network.centers.astype(np.float64)
+            places = _places_in(old_centers, centers)
+            known = places < len(old_centers)
+            if mapped_edited:
+                model.check()
+            mapped = network.input_map.apply(centers, network.dtype)
+            kept = network.mapped_centers[known] if mapped_edited else old_mapped[places[known]]
+            mapped[known] = kept
+            if mapped_edited and network.input_map.mix is None:
+                centers[known] = network.input_map.invert(kept)
+            model = replace(model, network=replace(network, centers=centers, mapped_centers=mapped))
+    model.check()
+    return model
+
+
+def _places_in(old: Array, new: Array) -> Array:
+    """Where in `old` each row of `new` is; past its end for the others."""
+    firsts, groups, _ = distinct_rows(np.vstack([old, new]))
+    places: Array = firsts[groups[len(old) :]]
+    if len(new) == len(old):  # of equal rows, each keeps its own place
+        return np.where((new == old).all(axis=1), np.arange(len(new)), places)
+    return places
