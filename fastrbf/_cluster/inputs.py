@@ -106,7 +106,7 @@ def _read(
     raw: tuple[Any, ...], reader: Trained[Any], earlier: FittedModel[Network] | None
 ) -> _Chunk | None:
     """None if no row counts."""
-    X, y, weights = raw if len(raw) == 3 else (*raw, None)
+    X, y, weights = raw[0], raw[1], raw[2] if len(raw) == 3 else None
     for name, values in (("y", y), ("sample_weight", weights)):
         if values is not None and len(values) != len(X):
             raise ValueError(

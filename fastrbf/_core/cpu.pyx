@@ -15,3 +15,11 @@ def available_isas():
 def release_threads():
     """End OpenMP's idle threads; the next parallel call starts new ones."""
     machine.release_thread_pool()
+
+
+def limit_threads(int threads):
+    """Limit the parallel calls of the calling thread, and of no other."""
+    machine.omp_set_num_threads(threads)
+
+
+machine.omp_get_max_threads()  # LLVM's runtime reads its environment variables on first use

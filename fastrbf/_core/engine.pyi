@@ -50,6 +50,13 @@ class Engine:
             self, weights: _Array, bias: _Array | None = None, activation: str = "identity"
         ) -> None: ...
 
+    class Splines:
+        def __init__(self, columns: _Array, knots: _Array) -> None: ...
+        def evaluate(self, X: _Array, slopes: bool = False) -> _Array: ...
+
+    class Clamp(Layer):
+        def __init__(self, limits: _Array) -> None: ...
+
     class Warp(Layer):
         def __init__(self, heights: _Array, shapes: _Array) -> None: ...
 
@@ -96,6 +103,7 @@ class Engine:
             offset: _Array | None = None,
             scale: _Array | None = None,
             smoothing: _Array | None = None,
+            quantile: float = 0.5,
         ) -> None: ...
 
     class Network:
@@ -106,6 +114,7 @@ class Engine:
             scale: _Array | None = None,
             links: tuple[Engine.Reparametrization, ...] = (),
             least_size: int = 0,
+            splines: Engine.Splines | None = None,
         ) -> None: ...
         @property
         def inputs(self) -> int: ...

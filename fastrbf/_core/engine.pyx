@@ -48,6 +48,7 @@ include "kernels/elementwise.pxi"
 include "kernels/pairwise.pxi"
 
 include "network/layers.pxi"
+include "network/splines.pxi"
 include "network/warp.pxi"
 include "network/expanded_units.pxi"
 include "network/radial.pxi"

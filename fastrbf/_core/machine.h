@@ -1,24 +1,17 @@
 /* What the core asks of the CPU and of OpenMP. */
-#include <sched.h>
+#include <pthread.h>
 #include <stdint.h>
 
 #ifdef _OPENMP
 #include <omp.h>
 #define HAS_OPENMP 1
-/* A forked child has none of the pool's threads, and would wait for them forever.
- * LLVM's runtime lets go of them only on a hard pause, which also forgets the thread limit. */
-static inline void release_thread_pool(void) {
-#ifdef KMP_VERSION_MAJOR
-    int limit = omp_get_max_threads();
-    omp_pause_resource_all(omp_pause_hard);
-    omp_set_num_threads(limit);
-#else
-    omp_pause_resource_all(omp_pause_soft);
-#endif
-}
+/* A forked child has none of the pool's threads, and would wait for them forever. A hard pause
+ * would crash LLVM's runtime while another thread is in a parallel call. */
+static inline void release_thread_pool(void) { omp_pause_resource_all(omp_pause_soft); }
 #else
 #define HAS_OPENMP 0
 static inline void release_thread_pool(void) {}
+static inline void omp_set_num_threads(int threads) {}
 static inline int omp_get_thread_num(void) { return 0; }
 static inline int omp_get_num_threads(void) { return 1; }
 static inline int omp_get_max_threads(void) { return 1; }
@@ -41,23 +34,55 @@ static inline void set_float_mode(uint64_t mode) { __builtin_ia32_ldmxcsr((unsig
 #else
 /* Arm cores compute subnormal numbers at full speed. */
 #define FLUSH_TO_ZERO 0
-static inline void relax(void) { __asm__ volatile(""); }
+static inline void relax(void) { for (int i = 0; i < 32; i++) __asm__ volatile(""); }
 static inline uint64_t float_mode(void) { return 0; }
 static inline void set_float_mode(uint64_t mode) {}
 #endif
 
-/* Training passes a barrier every few microseconds. OpenMP's spins and then sleeps, which takes
- * many times longer when two threads have to share a CPU; this one hands the CPU over. */
-typedef struct { int arrived, round; } __attribute__((aligned(64))) Barrier;
+/* Training passes a barrier every few microseconds, so a thread first spins, for some tens of
+ * microseconds. Then it sleeps, because its partner has lost its CPU. It must not just yield: that
+ * would hand a busy process a whole time slice at every barrier. */
+#define BARRIER_SPINS 1500
+
+typedef struct {
+    int arrived, round, sleepers;
+    pthread_mutex_t lock;
+    pthread_cond_t passed;
+} __attribute__((aligned(64))) Barrier;
+
+static inline void open_barrier(Barrier *barrier) {
+    barrier->arrived = barrier->round = barrier->sleepers = 0;
+    pthread_mutex_init(&barrier->lock, NULL);
+    pthread_cond_init(&barrier->passed, NULL);
+}
+
+static inline void close_barrier(Barrier *barrier) {
+    pthread_cond_destroy(&barrier->passed);
+    pthread_mutex_destroy(&barrier->lock);
+}
 
 static inline void pass_barrier(Barrier *barrier, int threads) {
     int round = __atomic_load_n(&barrier->round, __ATOMIC_RELAXED);
     if (__atomic_add_fetch(&barrier->arrived, 1, __ATOMIC_ACQ_REL) == threads) {
         __atomic_store_n(&barrier->arrived, 0, __ATOMIC_RELAXED);
-        __atomic_store_n(&barrier->round, round + 1, __ATOMIC_RELEASE);
+        __atomic_store_n(&barrier->round, round + 1, __ATOMIC_SEQ_CST);
+        if (__atomic_load_n(&barrier->sleepers, __ATOMIC_SEQ_CST)) {
+            pthread_mutex_lock(&barrier->lock);
+            pthread_mutex_unlock(&barrier->lock);
+            pthread_cond_broadcast(&barrier->passed);
+        }
+        return;
     }
-    for (unsigned spins = 0; __atomic_load_n(&barrier->round, __ATOMIC_ACQUIRE) == round; spins++)
-        if (spins < 128) relax(); else sched_yield();
+    for (int spins = 0; spins < BARRIER_SPINS; spins++) {
+        if (__atomic_load_n(&barrier->round, __ATOMIC_ACQUIRE) != round) return;
+        relax();
+    }
+    pthread_mutex_lock(&barrier->lock);
+    __atomic_add_fetch(&barrier->sleepers, 1, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&barrier->round, __ATOMIC_SEQ_CST) == round)
+        pthread_cond_wait(&barrier->passed, &barrier->lock);
+    __atomic_sub_fetch(&barrier->sleepers, 1, __ATOMIC_SEQ_CST);
+    pthread_mutex_unlock(&barrier->lock);
 }
 
 /* How much of one thread's share of the work is taken. */

@@ -10,15 +10,17 @@ cdef extern from "machine.h" nogil:
     uint64_t float_mode()
     void set_float_mode(uint64_t mode)
     ctypedef struct Barrier:
-        int arrived
-        int round
+        pass
     ctypedef struct Tally:
         uint64_t taken
 
     uint64_t peek(Tally* tally)
     uint64_t take(Tally* tally, uint64_t amount)
+    void open_barrier(Barrier* barrier)
+    void close_barrier(Barrier* barrier)
     void pass_barrier(Barrier* barrier, int threads)
     void release_thread_pool()
+    void omp_set_num_threads(int threads)
     int omp_get_thread_num()
     int omp_get_num_threads()
     int omp_get_max_threads()

@@ -34,8 +34,9 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnitAttribu
         In the mapped space. "auto" follows the distances between the centres and to the rows.
     normalize : bool, default False
         Divide each row of the result by its sum.
-    input_map : "standard" or None
-        Whether to centre and scale the features first.
+    input_map : "auto", "standard" or None
+        Whether to centre and scale the features first. Unless `beta` is given, "auto" also spreads
+        out a feature whose values crowd together, such as beside a missing-value code.
     random_state : int, RandomState or Generator, optional
 
     Attributes
@@ -52,7 +53,7 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnitAttribu
     _rules: ClassVar[dict[str, rule.Rule]] = {
         **RBF_RULES,
         "centers": rule.one_of("kmeans", "random", "grid", "all") | rule.ARRAY,
-        "input_map": rule.one_of("standard", None),
+        "input_map": rule.one_of("auto", "standard", None),
     }
 
     def __init__(
@@ -62,7 +63,7 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnitAttribu
         centers: str | ArrayLike = "kmeans",
         beta: str | ArrayLike = "auto",
         normalize: bool = False,
-        input_map: str | None = "standard",
+        input_map: str | None = "auto",
         random_state: rule.Seed = None,
     ) -> None:
         self._keep_parameters(locals())

@@ -76,9 +76,8 @@ def known_rows(estimator: BaseEstimator, columns: Columns, X: Any, finite: bool 
         array = X.to_numpy() if names == columns.names.tolist() else None
     if _is_plain(array, finite) and array.shape[1:] == (columns.count,):
         return array
-    if np.ndim(X) == 2:  # for other shapes, the conversion has the better message
-        validate_data(estimator, X, reset=False, skip_check_array=True)
-    return numeric_rows(X, estimator, finite)
+    _refuse_masked(X, "X")
+    return real_array(validate_data(estimator, X, reset=False, ensure_all_finite=finite), "X")
 
 
 def column_names(X: object) -> Array | None:
@@ -104,12 +103,12 @@ def _refuse_masked(values: object, name: str) -> None:
         raise ValueError(f"{name} has masked entries; fill or drop them first")
 
 
-def numeric_rows(X: Any, estimator: BaseEstimator, finite: bool = True) -> Array:
+def numeric_rows(X: Any, estimator: BaseEstimator) -> Array:
     """Checked as scikit-learn does. Plain arrays of numbers take a short way."""
-    if _is_plain(X, finite) and X.ndim == 2:
+    if _is_plain(X) and X.ndim == 2:
         return X
     _refuse_masked(X, "X")
-    rows = check_array(X, ensure_all_finite=finite, estimator=estimator, input_name="X")
+    rows = check_array(X, estimator=estimator, input_name="X")
     return real_array(rows, "X")
 
 
@@ -225,10 +224,8 @@ def settled_targets(
 
 
 def scaled_values(task: Task, summary: ColumnSummary, row_shape: tuple[int, ...]) -> Values:
-    offset, scale = np.zeros_like(summary.mean), np.ones_like(summary.mean)
-    if task.standardize:
-        offset, scale = summary.mean, np.where(summary.deviation > 0, summary.deviation, 1.0)
-    return Values(offset.reshape(row_shape)[()], scale.reshape(row_shape)[()], task.loss)
+    unscaled = Values(np.zeros(row_shape)[()], np.ones(row_shape)[()], task.loss)
+    return unscaled.scaled_to(summary.mean, summary.deviation) if task.standardize else unscaled
 
 
 def class_factors(task: Task, targets: Targets, surveys: list[Any]) -> Array | None:

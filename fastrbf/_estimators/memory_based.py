@@ -26,8 +26,9 @@ _PARAMETERS = """
     spread : float or "auto"
         The mapped distance at which a unit gives 0.5. "auto" minimises the leave-one-out squared
         error, over a sample of the rows if there are many.
-    input_map : "standard" or None
-        Whether to centre and scale the features first.%s
+    input_map : "auto", "standard" or None
+        Whether to centre and scale the features first. Unless `spread` is given, "auto" also
+        spreads out a feature whose values crowd together, such as beside a missing-value code.%s
 
     Attributes
     ----------
@@ -46,7 +47,7 @@ _PARAMETERS = """
 class _MemoryBased(NetworkAttributes):
     _rules: ClassVar[dict[str, rule.Rule]] = {
         "spread": rule.AUTO | rule.SPREAD,
-        "input_map": rule.one_of("standard", None),
+        "input_map": rule.one_of("auto", "standard", None),
         "priors": rule.one_of(None, "uniform") | rule.ARRAY,
     }
     _network_kind = KernelSmoother
@@ -108,7 +109,7 @@ class PNNClassifier(Classifier, _MemoryBased):
         self,
         spread: float | str = "auto",
         *,
-        input_map: str | None = "standard",
+        input_map: str | None = "auto",
         priors: ArrayLike | str | None = None,
     ) -> None:
         self._keep_parameters(locals())
@@ -148,5 +149,5 @@ class GRNNRegressor(Regressor, _MemoryBased):
         )
     )
 
-    def __init__(self, spread: float | str = "auto", *, input_map: str | None = "standard") -> None:
+    def __init__(self, spread: float | str = "auto", *, input_map: str | None = "auto") -> None:
         self._keep_parameters(locals())

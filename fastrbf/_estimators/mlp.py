@@ -64,8 +64,9 @@ _PARAMETERS = """
     n_iter_no_change : int, default 10
     max_fun : int, default 15000
         The most loss evaluations under "lbfgs".
-    input_map : "standard" or None
-        Whether to centre and scale the features first, and a regressor's targets.
+    input_map : "auto", "standard" or None
+        Whether to centre and scale the features first, and a regressor's targets. "auto" also
+        spreads out a feature whose values crowd together, such as beside a missing-value code.
     dtype : {"auto", "float32", "float64"}
         The network's precision. "auto" is float32 under Adam, and otherwise float64.
     callback : callable, optional
@@ -123,7 +124,7 @@ class _MLP(Trained[MLPNetwork]):
         "beta_2": rule.FRACTION,
         "epsilon": rule.POSITIVE,
         "max_fun": rule.COUNT,
-        "input_map": rule.one_of("standard", None),
+        "input_map": rule.one_of("auto", "standard", None),
     }
     _network_kind = MLPNetwork
 
@@ -152,7 +153,7 @@ class _MLP(Trained[MLPNetwork]):
         epsilon: float = 1e-8,
         n_iter_no_change: int = 10,
         max_fun: int = 15000,
-        input_map: str | None = "standard",
+        input_map: str | None = "auto",
         dtype: str = "auto",
         callback: Callable[[Self], object] | None = None,
     ) -> None:

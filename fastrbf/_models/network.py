@@ -59,5 +59,5 @@ class Network(Model):
                 ones = engine.Targets(np.ones((len(by_inputs), 1), self.dtype), "linear")
                 network.evaluate(rows[block], ones, None, by_inputs)
                 out[block, output] = by_inputs
-        out *= self.input_map.scale
+        out *= self.input_map.slopes(rows)[:, None]
         return out

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._arrays import FLOAT64, Array, row_blocks
 from .._core import engines
+from .input_map import InputMap
 from .rbf import RBFNetwork
 from .record import require, require_numbers
 
@@ -46,7 +47,7 @@ class KernelSmoother(RBFNetwork):
         centers = self.mapped_centers
         if self.shares is not None:
             centers = np.column_stack([centers, np.sqrt(-np.log(self.shares) / self.beta)])
-        identity = type(self.input_map)(None, np.zeros(centers.shape[1]), np.ones(centers.shape[1]))
+        identity = InputMap(None, np.zeros(centers.shape[1]), np.ones(centers.shape[1]))
         return RBFNetwork(
             identity, FLOAT64, centers, centers, self.beta, self.weights, self.bias, True
         )
@@ -73,7 +74,7 @@ class KernelSmoother(RBFNetwork):
 
     def jacobian(self, rows: Array, n_outputs: int) -> Array:
         by_mapped = self._plain().jacobian(self._prepared(rows), n_outputs)
-        return np.asarray(by_mapped[..., : rows.shape[1]] * self.input_map.scale)
+        return np.asarray(by_mapped[..., : rows.shape[1]] * self.input_map.slopes(rows)[:, None])
 
     def activations(self, rows: Array) -> Array:
         return self._plain().mapped_activations(self._prepared(rows))

@@ -1,6 +1,6 @@
 """What a network's outputs stand for, and so the loss that trains them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,6 +56,10 @@ class Values(Model):
         offset = require_numbers("target_offset_", self.offset, (), (None,))
         require_numbers("target_scale_", self.scale, offset.shape, positive=True)
         require_choice("the loss", self.loss, "squared")
+
+    def scaled_to(self, mean: Array, deviation: Array) -> "Values":
+        shape, scale = np.shape(self.offset), np.where(deviation > 0, deviation, 1.0)
+        return replace(self, offset=mean.reshape(shape)[()], scale=scale.reshape(shape)[()])
 
     def predictions(self, outputs: Array) -> Array:
         """May overwrite `outputs`."""

@@ -58,11 +58,12 @@ class SolverConfig:
 @dataclass(frozen=True, kw_only=True)
 class RBFConfig:
     solver: SolverConfig
-    input_map: str | None
+    input_map: str | None  # "auto" is the standard map with splines
     mapped_features: int
     warp: WarpStyle
     weighs_features: bool
     n_centers: int
+    most_centers: int  # that a stream may grow to
     centers: str | Array
     beta: Array | None  # a matrix that broadcasts to (units, mapped features)
     widths: str

@@ -12,7 +12,7 @@ from .data import Dataset
 from .gradient.mlp import MLPParameters
 from .gradient.run import Callback, hold_out, run_solver
 from .resources import serial_blas
-from .start.maps import rescale_constant_features
+from .start.maps import extended
 from .start.mlp import new_network
 
 
@@ -29,8 +29,8 @@ def train_mlp(
         if model is None:
             network, history = new_network(data, config, rng), History()
         else:
-            input_map = rescale_constant_features(model.network.input_map, data)
-            network, history = model.network, model.history
+            input_map = extended(model.network.input_map, data.summary)
+            network, history = model.network, replace(model.history, stream=None)
             network = replace(
                 network,
                 input_map=input_map,

@@ -83,7 +83,10 @@ def configure(
     require_same_map(options.input_map, fitted)
     input_map = options.input_map
     if input_map == "auto":
+        # A given beta is meant for plainly standardised features.
+        fixed = "auto" if options.beta is None else "standard"
         input_map = fitted.input_map.name if fitted else "learned" if adam else "standard"
+        input_map = fixed if input_map == "standard" else input_map
     mapped = min(d, recipes.MOST_MAPPED_FEATURES) if input_map == "learned" else d
 
     n_classes = data.targets.n_outputs if isinstance(data.targets, Classes) else 0
@@ -102,6 +105,7 @@ def configure(
     rate = recipe.rate if adam else 0.1
     if adam and fitted and not stream:
         rate *= recipes.resuming_factor(epochs * math.ceil(n / batch))
+    beta_per_unit = options.beta is not None and len(beta_matrix(options.beta)) > 1
     adapts = adam and options.alpha is None
     solver = SolverConfig(
         name=options.solver,
@@ -127,6 +131,7 @@ def configure(
         warp=recipe.warp,
         weighs_features=not stream,  # a first batch may be unlike the rest
         n_centers=count,
+        most_centers=count if beta_per_unit else given(options.n_centers, recipe.units),
         centers=options.centers,
         beta=beta,
         widths=_widths(options if beta is None else replace(options, beta=beta), beta),

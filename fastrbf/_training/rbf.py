@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._arrays import Array, row_blocks
+from .._core import engine_for
 from .._models.fitted import FittedModel
 from .._models.history import History
 from .._models.rbf import RBFNetwork
@@ -17,8 +18,6 @@ from .linear.lstsq import fit_output_layer, require_room
 from .recipe import sample_size
 from .resources import serial_blas
 from .start.rbf import new_network, resumed_network
-
-_DESCRIBING_ROWS = 2048
 
 
 def train_rbf(
@@ -39,6 +38,12 @@ def train_rbf(
             network, history = new_network(data, sample, config, rng), History()
         else:
             network, history = resumed_network(model, data, config), model.history
+            history = replace(history, stream=None)
+        adam_fit = solver.name == "adam" and solver.scheduled
+        if history.delicate and adam_fit and _is_worse_than_constant(network, sample):
+            # Its large weights would only hold Adam back.
+            network = network.with_outputs(np.zeros((data.targets.n_outputs,) * 2))
+            history = replace(history, delicate=False, adam=None)
         if solver.name != "adam":
             history = replace(history, delicate=True)
         if solver.name == "lstsq":
@@ -54,15 +59,18 @@ def train_rbf(
         )  # fmt: skip
 
 
+def _is_worse_than_constant(network: RBFNetwork, sample: Data) -> bool:
+    targets = sample.core_targets(engine_for(network.dtype), 1 / sample.total_weight)
+    return network.core_network().evaluate(sample.X, targets) > 1.5 * sample.constant_loss()
+
+
 def finished(
     network: RBFNetwork, history: History, sample: Data, config: RBFConfig
 ) -> FittedModel[RBFNetwork]:
     """The model of a trained network, with its arrays in their public shapes."""
     centers, beta, weights, bias = network.centers, network.beta, network.weights, network.bias
-    # A small batch of a stream says too little about the units to replace what is known.
-    informative = config.solver.scheduled or sample.n_rows >= 4 * network.n_units
-    if network.input_map.mix is not None and config.learn_centers and informative:
-        centers = _typical_inputs(network, sample)
+    if network.input_map.mix is not None and config.learn_centers:
+        centers = _typical_inputs(network, sample, streaming=not config.solver.scheduled)
     if isinstance(sample.targets, Values) and np.ndim(sample.targets.offset) == 0:
         weights, bias = weights[:, 0], bias[0]  # so that `forward` gives what `predict` does
     beta = {"feature": beta, "unit": beta[:, 0], "shared": beta[0, 0]}[config.widths]
@@ -74,21 +82,23 @@ def finished(
     )
 
 
-def _typical_inputs(network: RBFNetwork, sample: Data) -> Array:
+def _typical_inputs(network: RBFNetwork, sample: Data, streaming: bool) -> Array:
     """For each unit, the mean of the rows weighted by its response to them.
 
     A learned map has no inverse, so this stands for a trained centre in the units of X. The old
-    centre counts as a row of tiny weight, and so stays where a unit responds to nothing.
+    centre counts as a row too. In a stream that makes it a moving average; otherwise its weight is
+    tiny, and matters only if the unit responds to nothing.
     """
-    network, tiny = replace(network, normalize=False), 1e-30
-    sums, totals = np.zeros(network.centers.shape), np.full(network.n_units, tiny)
+    most_rows, old_weight = (128, 1.0) if streaming else (2048, 1e-30)
+    network = replace(network, normalize=False)
+    sums, totals = np.zeros(network.centers.shape), np.full(network.n_units, old_weight)
     origin, scale = network.input_map.offset, network.input_map.scale
     scale = np.where(scale, scale, 1)
-    some = sample.X[:: -(-len(sample.X) // _DESCRIBING_ROWS)]
+    some = sample.X[:: -(-len(sample.X) // most_rows)]
     for rows in row_blocks(len(some), network.n_units):
         response = network.activations(some[rows])
         totals += response.sum(axis=0, dtype=np.float64)
-        sums += response.T @ np.clip((some[rows] - origin) * scale, -1e30, 1e30).astype(
-            network.dtype
-        )
-    return np.asarray((sums / scale + tiny * (network.centers - origin)) / totals[:, None] + origin)
+        scaled = np.clip((some[rows] - origin) * scale, -1e30, 1e30)
+        sums += response.T @ scaled.astype(network.dtype)
+    means = (sums / scale + old_weight * (network.centers - origin)) / totals[:, None]
+    return np.asarray(means + origin)

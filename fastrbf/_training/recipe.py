@@ -77,7 +77,6 @@ def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Rec
     base = CLASSIFICATION if n_classes else REGRESSION
     size = rows / _USUAL_ROWS
     breadth = min(features, MOST_MAPPED_FEATURES) / _USUAL_FEATURES
-    projects = features > MOST_MAPPED_FEATURES
     # The units level off, so that an epoch's time stays in proportion to its rows.
     units = base.units * (2.8 * size / (size + 1.8)) ** 0.3 * breadth**-0.1
     if n_classes:
@@ -97,7 +96,6 @@ def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Rec
         units=16 * math.ceil(units / 16),
         visits=base.visits * size**0.65 * breadth**-0.35 * longer,
         decay=base.decay * max(size, 0.05) ** -base.decay_falloff / longer,
-        warp=base.warp._replace(ramps=0) if projects else base.warp,
         label_smoothing=base.label_smoothing / max(size, 1) ** 0.5,
         paces=paces,
     )
@@ -128,6 +126,11 @@ def stream_factor(rows: int, steps: int) -> float:
     """On the rate of one `partial_fit`: it falls as the stream goes on, but not to 0."""
     settled = max(math.sqrt(100 / (100 + steps)), 0.15)
     return 0.35 * settled * math.sqrt(min(rows / 128, 1))
+
+
+def stream_passes(rows: int) -> int:
+    """Over a batch while a stream settles. Repeating a small batch would only overfit it."""
+    return min(max(rows // 8, 1), 24)
 
 
 def resuming_factor(steps: int) -> float:

@@ -1,28 +1,20 @@
 """What training asks of the machine: memory, and quiet from BLAS."""
 
-import os
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 
+import psutil
 from threadpoolctl import ThreadpoolController
 
-# A container's limit, as cgroup v2 and v1 name it.
-_LIMIT_FILES = (
-    Path("/sys/fs/cgroup/memory.max"),
-    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
-)
+from .._core.threads import cgroup_limits
 
 
 @cache
 def _memory() -> int:
-    sizes = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for path in _LIMIT_FILES:
-        with suppress(OSError, ValueError):  # no such file, or "max"
-            sizes.append(int(path.read_text()))
-    return min(sizes)
+    limits = [*cgroup_limits("", "memory.max"), *cgroup_limits("memory", "memory.limit_in_bytes")]
+    return min([int(psutil.virtual_memory().total), *(limit[0] for limit in limits)])
 
 
 def require_memory(rows: int, columns: int, copies: int, alternative: str) -> None:

@@ -1,20 +1,165 @@
+"""Training on a stream, one batch at a time.
+
+A network works in standardised units, and a stream's running statistics say what those are. While
+the stream *settles*, which is for its first rows, the scales are taken afresh from the statistics
+each time the rows double. After that they stay, until the recent rows leave the range that the
+scales resolve; then the stream settles again. No rows are kept.
+"""
+
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
+
+from .._arrays import FLOAT64, Array
+from .._models.fitted import FittedModel, N
+from .._models.history import StreamState
+from .._models.mlp import MLPNetwork
+from .._models.rbf import RBFNetwork
+from .._models.targets import Values
+from .config import MLPConfig, RBFConfig, SolverConfig
+from .data import Data
 from .mlp import train_mlp
-from .options import configure
+from .options import RBFOptions, configure
 from .rbf import train_rbf
+from .recipe import stream_factor, stream_passes
+from .start.maps import standard_map, warped_map
+from .start.rbf import with_renewed_units
+from .summary import ColumnSummary
+
+_SKETCH_VALUES = 256  # for each column
+_MEMORY = 1024  # rows; older ones fade from the sketch
+_SETTLING_ROWS = 2048
+_ROWS_AFTER_A_MOVE = 16  # what the sketch then counts as, so that it soon forgets
 
 
-def one(s):
+class _Step(NamedTuple):
+    stream: StreamState
+    rescales: bool
+    moved: bool = False
+
+
+def stream_rbf(
+    model: FittedModel[RBFNetwork] | None,
+    batch: Data,
+    options: RBFOptions,
+    rng: np.random.Generator,
+) -> FittedModel[RBFNetwork]:
+    batch, step = batch.counted(), _advance(model, batch, rng)
+    config = configure(options, batch, model.network if model else None, stream=True)
+    if model is not None:
+        if step.rescales:
+            model, batch = _with_new_targets(model, batch, step)
+            model = replace(model, network=_remapped(model.network, step.stream, config))
+        model = with_renewed_units(model, batch, config, step.stream.settling, rng)
+    solver = _for_batch(config.solver, batch, step)
+    if options.learning_rate_init is None:
+        steps = model.history.adam.steps if model and model.history.adam else 0
+        factor = stream_factor(batch.n_rows, steps)
+        solver = replace(solver, learning_rate=solver.learning_rate * factor)
+    return _recorded(train_rbf(model, batch, replace(config, solver=solver), rng), solver, step)
+
+
+def stream_mlp(
+    model: FittedModel[MLPNetwork] | None, batch: Data, config: MLPConfig, rng: np.random.Generator
+) -> FittedModel[MLPNetwork]:
+    step = None
+    if config.input_map is not None:  # else nothing is scaled
+        batch, step = batch.counted(), _advance(model, batch, rng)
+    if model and step and step.rescales:
+        model, batch = _with_new_targets(model, batch, step)
+        columns = step.stream.sketch[: batch.columns.n_encoded]
+        spread = columns if config.input_map == "auto" else None
+        input_map = standard_map(ColumnSummary.of(columns.T, None), spread)
+        model = replace(model, network=replace(model.network, input_map=input_map))
+    solver = _for_batch(config.solver, batch, step)
+    return _recorded(train_mlp(model, batch, replace(config, solver=solver), rng), solver, step)
+
+
+def _for_batch(config: SolverConfig, batch: Data, step: _Step | None) -> SolverConfig:
+    passes = stream_passes(batch.n_rows) if step and step.stream.settling else 1
     return replace(
-        s, max_iter=1, scheduled=False, resumes=True, validation_fraction=None, verbose=False
-    )
+        config, max_iter=passes, scheduled=False, resumes=True, validation_fraction=None, tol=None,
+        verbose=False,
+    )  # fmt: skip
 
 
-def stream_rbf(m, b, o, rng):
-    c = configure(o, b, m and m.network, True)
-    return train_rbf(m, b, replace(c, solver=one(c.solver)), rng)
+def _recorded(model: FittedModel[N], config: SolverConfig, step: _Step | None) -> FittedModel[N]:
+    """With the stream's statistics, and one loss for all the passes over the batch."""
+    losses = [*model.history.losses[: -config.max_iter], model.history.losses[-1]]
+    history = replace(model.history, losses=losses, stream=step.stream if step else None)
+    return replace(model, history=history)
 
 
-def stream_mlp(m, b, c, rng):
-    return train_mlp(m, b, replace(c, solver=one(c.solver)), rng)
+def _advance(model: FittedModel[N] | None, batch: Data, rng: np.random.Generator) -> _Step:
+    """Take the batch into the running statistics, and decide whether to rescale."""
+    before = model.history.stream if model else None
+    sample = batch.pick(rng.permutation(batch.n_rows)[:_SKETCH_VALUES])
+    values = np.hstack([sample.X, sample.y]) if isinstance(batch.targets, Values) else sample.X
+    sketch, rows = values.T.astype(np.float64), batch.n_rows
+    if before is not None:
+        kept = before.sketch.shape[1]
+        size = min(kept + len(values), _SKETCH_VALUES)
+        share = rows / (rows + min(before.rows, _MEMORY))
+        new = min(max(int(size * share + rng.random()), size - kept), len(values))
+        old = before.sketch[:, rng.permutation(kept)[: size - new]]
+        sketch, rows = np.hstack([old, sketch[:, :new]]), rows + before.rows
+    sketch = np.sort(sketch)
+    if model is None:
+        return _Step(StreamState(sketch, rows, rows < _SETTLING_ROWS), False)
+    if before is not None and before.settling:
+        doubled = rows.bit_length() > before.rows.bit_length()
+        return _Step(StreamState(sketch, rows, rows < _SETTLING_ROWS), doubled)
+    if rows >= _MEMORY and _has_moved(model, sketch):
+        return _Step(StreamState(sketch, _ROWS_AFTER_A_MOVE, True), True, moved=True)
+    return _Step(StreamState(sketch, rows, False), False)
+
+
+def _has_moved(model: FittedModel[N], sketch: Array) -> bool:
+    """Whether a column's recent values, standardised, are far off, far wider or far narrower."""
+    quantiles = sketch[:, (np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * sketch.shape[1]).astype(int)].T
+    input_map, d = model.network.input_map, model.columns.n_encoded
+    parts = [input_map.standardize(quantiles[:, :d], FLOAT64)] if input_map.name else []
+    if isinstance(model.targets, Values):
+        parts.append((quantiles[:, d:] - model.targets.offset) / model.targets.scale)
+    low, lower, median, upper, high = np.hstack([np.empty((5, 0)), *parts])
+    narrow = (upper > lower) & (high - low < 0.05)
+    return bool((narrow | (np.abs(median) > 3) | (upper - lower > 5)).any())
+
+
+def _with_new_targets(
+    model: FittedModel[N], batch: Data, step: _Step
+) -> tuple[FittedModel[N], Data]:
+    """Rescale a regressor's targets. After a move, Adam's averages no longer hold either."""
+    if step.moved:
+        model = replace(model, history=replace(model.history, adam=None))
+    old = model.targets
+    if not isinstance(old, Values):
+        return model, batch
+    summary = ColumnSummary.of(step.stream.sketch[-old.n_outputs :].T, None)
+    new = old.scaled_to(summary.mean, summary.deviation)
+    # What was learned on a smaller scale keeps its size in the units of y.
+    shrink = np.diag(np.reshape(np.minimum(old.scale / new.scale, 1), -1))
+    model = replace(model, network=model.network.with_outputs(shrink), targets=new)
+    return model, replace(batch, targets=new)
+
+
+def _remapped(network: RBFNetwork, stream: StreamState, config: RBFConfig) -> RBFNetwork:
+    """The network on new scales. It keeps what it has learned, in standardised units."""
+    old = network.input_map
+    if old.name is None:
+        return network
+    columns = stream.sketch[: len(old.offset)]
+    summary = ColumnSummary.of(columns.T, None)
+    if old.warp_heights is None:
+        new = standard_map(summary, columns if config.input_map == "auto" else None)
+    else:
+        style = config.warp._replace(ramps=old.warp_heights.shape[1])
+        new = warped_map(summary, columns, style, 1, network.dtype)
+        new = replace(new, warp_heights=old.warp_heights, mix=old.mix)
+    if config.learn_centers and isinstance(config.centers, str):
+        centers = new.invert(old.standardize(network.centers, FLOAT64))
+        return replace(network, input_map=new, centers=centers)
+    # Centres that the user chose or fixed keep their places in the units of X.
+    move = new.apply(network.centers, network.dtype) - old.apply(network.centers, network.dtype)
+    return replace(network, input_map=new, mapped_centers=network.mapped_centers + move)

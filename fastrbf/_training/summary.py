@@ -8,12 +8,32 @@ from .._arrays import Array
 from .._core import engines
 
 
+def resolution(low: Array, high: Array, float32: bool = True) -> Array:
+    """The difference between `low` and `high` that rounding alone could make.
+
+    With `float32`, values that float32 holds exactly are taken to have been computed in it.
+    """
+    precision: Array | float = 256 * np.finfo(np.float64).eps
+    if float32:
+        with np.errstate(over="ignore"):
+            single = (low.astype(np.float32) == low) & (high.astype(np.float32) == high)
+        precision = np.where(single, 8 * np.finfo(np.float32).eps, precision)
+    size = np.maximum(np.abs(low), np.abs(high))
+    # Whole numbers are counts or codes, as far as float64 can count.
+    exact = (low == np.rint(low)) & (high == np.rint(high)) & (size < 2**53)
+    return np.where(exact, 0, precision * size)
+
+
 class ColumnSummary(NamedTuple):
     weight: float  # of all the rows
     mean: Array
     deviation: Array
     low: Array
     high: Array
+
+    @property
+    def varies(self) -> Array:
+        return self.high - self.low > resolution(self.low, self.high)
 
     @classmethod
     def of(cls, values: Array, weights: Array | None) -> "ColumnSummary":

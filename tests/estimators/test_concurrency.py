@@ -8,7 +8,7 @@ import joblib
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import threadpool_limits
 
 from fastrbf import GRNNRegressor, MLPRegressor, RBFRegressor
 from fastrbf._core.threads import thread_cap
@@ -73,14 +73,25 @@ def test_python_threads_predict_from_one_model(wave, model):
             assert_array_equal(predicted, expected[: len(predicted)])
 
 
-def test_overlapping_fits_agree_and_give_blas_its_threads_back(wave):
+def test_overlapping_fits_agree(wave):
     def fit(_):
         return RBFRegressor(16, max_iter=20, random_state=0).fit(*wave).loss_
 
-    with threadpool_limits(2, "blas"), ThreadPoolExecutor(4) as pool:
-        before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
         assert len(set(pool.map(fit, range(8)))) == 1
-        assert threadpool_info() == before
+
+
+def test_overlapping_fits_give_blas_its_threads_back(run_python):
+    code = """
+    from concurrent.futures import ThreadPoolExecutor
+    from threadpoolctl import threadpool_info
+
+    before = threadpool_info()
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda steps: RBFClassifier(8, max_iter=steps).fit(X, y), [1, 9, 3] * 4))
+    assert threadpool_info() == before
+    """
+    run_python(START + code, OPENBLAS_NUM_THREADS="2")
 
 
 @each_model
@@ -104,12 +115,17 @@ def test_a_memory_mapped_model_predicts_and_trains_on(wave, model, tmp_path):
         ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
         ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 0),
         ({}, 0),
+        ({"cpu.max": ""}, 0),
+        ({"job/cpu.max": "300000 100000\n", "job/step/cpu.max": "max 100000\n"}, 3),
+        ({"other/cpu.max": "100000 100000\n"}, 0),
+        ({"cpu/old/cpu.cfs_quota_us": "200000\n", "cpu/old/cpu.cfs_period_us": "100000\n"}, 2),
     ],
 )
 def test_a_containers_quota_caps_the_threads(files, cap, tmp_path, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {**files, "proc/self/cgroup": "3:cpu,cpuacct:/old\n0::/job/step\n"}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert thread_cap(tmp_path) == cap
 

@@ -11,7 +11,7 @@ from fastrbf._training.start.relevance import feature_weights
 
 def weights_for(X, y):
     data = training_data(None, Task("softmax" if y.ndim == 1 else "squared"), None, X, y, None)
-    return feature_weights(data, np.sort(X.T))
+    return feature_weights(data)[0]
 
 
 @pytest.fixture

@@ -1,5 +1,5 @@
 # Takes one block through the layers and back, and lays out the memory for that.
-# Uses support, layers and losses.
+# Uses support, layers, splines and losses.
 
 cdef enum:
     BLOCK_VECTORS = 8
@@ -155,10 +155,12 @@ cdef class Chain:
 cdef struct Sweep:  # what to do with each row
     void* chain
     Rows x
+    void* splines  # NULL if there are none
     Rows y  # its data are NULL if there is no loss to compute
     Rows weights
     double weight_scale
     Loss loss
+    real quantile
     const real* smoothing  # see `Targets`
     bint backward
     real* outputs  # this and the next are written if they are set
@@ -171,6 +173,8 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
     cdef idx vectors = ceil_div(count, LANES)
     cdef Step* last = space.steps + depth
     read_block(space.steps.x, pitch, &job.x, first, count)
+    if job.splines != NULL:
+        (<Splines>job.splines).read(space.steps.x, pitch, &job.x, first, count)
     if job.x.offset != NULL and job.outputs != NULL:
         space.finite &= all_finite(space.steps.x, pitch, d, vectors)
     (<Chain>job.chain).forward(space, Span(0, depth), count)
@@ -184,7 +188,7 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
     space.loss += block_loss(
         Outputs(
             count=k, pitch=pitch, z=last.x, y=space.targets, y_is_index=job.y.columns != k,
-            smoothing=job.smoothing, dz=last.dx,
+            smoothing=job.smoothing, quantile=job.quantile, dz=last.dx,
         ),
         space.weights, vectors, job.loss,
     )

@@ -5,10 +5,14 @@ cdef enum Loss:
     SOFTMAX_LOSS
     LOGISTIC_LOSS
     SQUARED_LOSS
+    ABSOLUTE_LOSS
+    QUANTILE_LOSS  # the pinball loss
+    POISSON_LOSS  # half the deviance; z is the logarithm of the mean
     LINEAR_LOSS  # sum(z * y): its gradient is backpropagation from y
 
 LOSSES = {
     "softmax": SOFTMAX_LOSS, "logistic": LOGISTIC_LOSS, "squared": SQUARED_LOSS,
+    "absolute": ABSOLUTE_LOSS, "quantile": QUANTILE_LOSS, "poisson": POISSON_LOSS,
     "linear": LINEAR_LOSS,
 }
 
@@ -20,6 +24,7 @@ cdef struct Outputs:  # one vector of rows, in three blocks
     const real* y
     bint y_is_index
     const real* smoothing  # may be NULL
+    real quantile
     real* dz
 
 
@@ -83,6 +88,16 @@ cdef inline vec separable_loss(Outputs out, vec weight, Loss kind) noexcept nogi
         elif kind == SQUARED_LOSS:
             by_z = z - y
             loss += splat(0.5) * by_z * by_z
+        elif kind == ABSOLUTE_LOSS:
+            by_z = if_less(y, z, splat(1), if_less(z, y, splat(-1), splat(0)))
+            loss += vabs(z - y)
+        elif kind == QUANTILE_LOSS:
+            by_z = if_less(y, z, splat(1 - out.quantile), splat(-out.quantile))
+            loss += by_z * (z - y)
+            by_z = if_equal(y, z, splat(0), by_z)
+        elif kind == POISSON_LOSS:
+            by_z = vexp(z) - y
+            loss += by_z + y * (vlog(y) - z)
         else:
             by_z = y
             loss += z * y

@@ -1,5 +1,5 @@
 # Whole passes over an array: predictions, and the loss with its gradient.
-# Uses support, kernels, layers, losses, chain and reparametrization.
+# Uses support, kernels, layers, splines, losses, chain and reparametrization.
 
 cdef enum:
     MAX_REPARAMETRIZATIONS = 8
@@ -19,14 +19,16 @@ cdef class Targets:
     cdef object arrays
     cdef Rows y, weights
     cdef Loss loss
-    cdef double weight_scale
+    cdef double weight_scale, quantile
     cdef const real[::1] smoothing
     cdef bint smoothed
 
     def __init__(
         self, cnp.ndarray y not None, loss, cnp.ndarray sample_weight=None, double weight_scale=1,
         cnp.ndarray offset=None, cnp.ndarray scale=None, const real[::1] smoothing=None,
+        double quantile=0.5,
     ):
+        self.quantile = quantile
         self.smoothing, self.smoothed = smoothing, smoothing is not None
         self.arrays = (y, sample_weight, offset, scale)
         self.loss, self.weight_scale = LOSSES[loss], weight_scale
@@ -94,6 +96,9 @@ cdef void add_gradients(const Summing* job, Span mine) noexcept nogil:
 cdef class Network:
     """Layers in a row, that read X as (X - offset) * scale if those are given.
 
+    Columns that have `splines` are read through those instead; the gradient by such an input is
+    that by its spline's value.
+
     The flat vector has the layers' parameters in order, then those that only
     reparametrisations have. It is at least `least_size` long.
     """
@@ -103,13 +108,14 @@ cdef class Network:
     cdef idx reparametrization_count
     cdef bint anchored  # the last reparametrisation is AnchoredCenters, which has its own barrier
     cdef cnp.ndarray offset, scale
+    cdef Splines splines
     cdef readonly idx inputs, outputs, parameter_count
     cdef idx sections
     cdef double work
 
     def __init__(
         self, tuple layers not None, cnp.ndarray offset=None, cnp.ndarray scale=None,
-        tuple links not None=(), idx least_size=0,
+        tuple links not None=(), idx least_size=0, Splines splines=None,
     ):
         cdef Layer layer
         cdef Reparametrization reparametrization
@@ -118,7 +124,10 @@ cdef class Network:
         self.layers, self.offset, self.scale = layers, offset, scale
         self.reparametrizations = links
         self.inputs = self.outputs = (<Layer?>layers[0]).inputs
-        self.work = 4.0 * self.inputs + 8
+        self.work, self.splines = 4.0 * self.inputs + 8, splines
+        if splines is not None:
+            splines.require_columns(self.inputs)
+            self.work += 30.0 * LANES * splines.columns.shape[0]
         for layer in layers:
             require(layer.inputs == self.outputs, "a layer doesn't fit the one before it")
             layer.first_parameter = self.parameter_count
@@ -138,8 +147,10 @@ cdef class Network:
         describe(&job.x, X)
         require(job.x.columns == self.inputs, "X doesn't fit the first layer")
         rescale(&job.x, self.offset, self.scale)
+        if self.splines is not None:
+            job.splines = <void*>self.splines
         if targets is not None:
-            job.y, job.weights = targets.y, targets.weights
+            job.y, job.weights, job.quantile = targets.y, targets.weights, targets.quantile
             job.loss, job.weight_scale = targets.loss, targets.weight_scale
             require(
                 job.y.count == job.x.count and (

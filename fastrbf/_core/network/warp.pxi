@@ -1,4 +1,4 @@
-# The learned, smooth function of each feature alone that begins the default network.
+# The smooth functions of each feature alone that begin the default network.
 # Uses support and layers.
 
 cdef enum:
@@ -16,6 +16,55 @@ cdef inline vec ramp_position(vec s, const real* ramp) noexcept nogil:
 cdef inline vec ramp_value(vec u) noexcept nogil:
     """Rises from -1 to 1 in two parabolas, so its slope is continuous."""
     return u * (splat(2) - vabs(u))
+
+
+cdef inline vec overshoot(vec excess, real margin) noexcept nogil:
+    """The excess, eased by a parabola so that it levels off at `margin`."""
+    excess = vmin(splat(2 * margin), vmax(splat(0), excess))
+    return excess - excess * excess * splat(0.25 / margin)
+
+
+@cython.final
+cdef class Clamp(Layer):
+    """y = x between two limits. Beyond them y levels off within a margin, with no kink.
+
+    A feature's row of `limits` is (low, high, the margin below, the margin above).
+    """
+
+    cdef const real[:, ::1] limits
+
+    def __init__(self, const real[:, ::1] limits not None):
+        require(limits.shape[1] == 4, "a feature needs two limits and two margins")
+        self.inputs = self.outputs = limits.shape[0]
+        self.limits, self.work = limits, 12.0 * self.inputs
+
+    cdef void forward(self, const Step* step) noexcept nogil:
+        cdef idx f, at
+        cdef vec x, low, high
+        cdef real below, above
+        for f in range(self.inputs):
+            low, high = splat(self.limits[f, 0]), splat(self.limits[f, 1])
+            below, above = self.limits[f, 2], self.limits[f, 3]
+            for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
+                x = load(step.x + at)
+                store(
+                    step.y + at,
+                    vmin(high, vmax(low, x))
+                    + overshoot(x - high, above) - overshoot(low - x, below),
+                )
+
+    cdef void backward(self, const Step* step) noexcept nogil:
+        cdef idx f, at
+        cdef vec x, past
+        for f in range(self.inputs if step.dx != NULL else 0):
+            for at from f * step.pitch <= at < f * step.pitch + step.vectors * LANES by LANES:
+                x = load(step.x + at)
+                past = vmax(
+                    (x - splat(self.limits[f, 1])) / splat(2 * self.limits[f, 3]),
+                    (splat(self.limits[f, 0]) - x) / splat(2 * self.limits[f, 2]),
+                )
+                past = vmin(splat(1), vmax(splat(0), past))
+                store(step.dx + at, load(step.dy + at) * (splat(1) - past))
 
 
 @cython.final

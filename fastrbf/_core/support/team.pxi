@@ -115,7 +115,7 @@ cdef void run_member(Task task, void* job, Team team) noexcept nogil:
 
 
 cdef void run_team(Task task, void* job, int threads) noexcept nogil:
-    cdef machine.Barrier barrier = machine.Barrier(0, 0)
+    cdef machine.Barrier barrier
     cdef machine.Tally tallies[MAX_SHARES]
     cdef int i
     for i in range(min(threads, <int>MAX_SHARES)):
@@ -123,10 +123,12 @@ cdef void run_team(Task task, void* job, int threads) noexcept nogil:
     if threads == 1:
         run_member(task, job, Team(0, 1, NULL, &tallies[0]))
         return
+    machine.open_barrier(&barrier)
     with parallel(num_threads=threads):
         run_member(task, job, Team(
             machine.omp_get_thread_num(), machine.omp_get_num_threads(), &barrier, &tallies[0]
         ))
+    machine.close_barrier(&barrier)
 
 
 cdef int run_slab(Task task, void* job, int threads) except -1:

@@ -13,6 +13,8 @@ from .parameters import Part, TrainableParameters
 if TYPE_CHECKING:
     from ..._core.engine import Engine
 
+_WIDEST_STEP = 2  # a centre's factor on the learning rate, in widths of the typical unit
+
 
 class RBFParameters(TrainableParameters):
     """The solvers see the network through three reparametrisations:
@@ -39,13 +41,16 @@ class RBFParameters(TrainableParameters):
             self.mix = input_map.mix.astype(dtype, order="C")
             parts["warp"] = Part(input_map.warp_heights, pace=paces["warp"])
             parts["mix"] = Part(np.zeros_like(self.mix), pace=paces["mix"])
-            # Trained centres can follow the warp by themselves, and a projection barely moves.
+            # Trained centres can follow the warp by themselves, and principal axes barely move.
             if not config.learn_centers:
                 anchors = input_map.standardize(model.centers, dtype)
-            elif self.mix.shape[0] == self.mix.shape[1]:
+            elif input_map.warp_heights.size or self.mix.shape[0] == self.mix.shape[1]:
                 anchors = input_map.apply(model.centers, dtype, mixed=False)
             if anchors is not None:
                 offsets = offsets - input_map.apply(model.centers, dtype)
+        # A step must not take a narrow unit off its rows.
+        width = float(np.median(self.beta.mean(axis=1)) ** -0.5)
+        center_rate = min(center_rate, _WIDEST_STEP * width)
         parts["centers"] = Part(offsets, config.learn_centers, Pace(center_rate), per_unit=True)
 
         log_beta = np.log(model.beta_matrix, dtype=np.float64)

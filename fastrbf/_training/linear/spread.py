@@ -4,24 +4,31 @@ import math
 
 import numpy as np
 
-from ..._arrays import Array, distinct_rows, row_blocks
+from ..._arrays import Array, row_blocks
 from ..._kernels.functions import gaussian, sqdist
 from ..._models.smoother import beta_of
+from ..copies import find_repeats
 from ..resources import serial_blas
 
 _MOST_PAIRS = 1 << 24  # the rows that are left out, times the rows that predict them
 _FEWEST_LEFT_OUT = 500
 
 
-def best_spread(points: Array, targets: Array, weights: Array, rng: np.random.Generator) -> float:
-    """The spread at which the other rows' weighted mean target has the least squared error."""
-    # Copies of a row are left out with it, as its whole weight is.
-    firsts, groups, _ = distinct_rows(np.column_stack([points, targets]))
+def best_spread(
+    points: Array, targets: Array, weights: Array, counts: Array | None, rng: np.random.Generator
+) -> float:
+    """The spread at which the other rows' weighted mean target has the least squared error.
+
+    `counts` is how many observations each row stands for, if not one.
+    """
+    firsts, groups, by_chance = find_repeats(points, targets, counts)
     points, targets, weights = points[firsts], targets[firsts], np.bincount(groups, weights)
+    # Copies are left out together. Of rows that are equal by chance, all but one stay.
+    staying = np.where(by_chance, 1 - 1 / np.bincount(groups, counts), 0)
     n = len(points)
     points = points - np.median(points, axis=0)
     extent = math.sqrt(np.einsum("ij,ij->", points, points) / n)
-    if n < 3 or extent == 0:
+    if (n < 3 and not by_chance.any()) or extent == 0:
         return extent or 1.0
     points = (points / extent).astype(np.float32)
     left_out = np.sort(rng.permutation(n)[: max(_MOST_PAIRS // n, _FEWEST_LEFT_OUT)])
@@ -33,11 +40,13 @@ def best_spread(points: Array, targets: Array, weights: Array, rng: np.random.Ge
         for block in row_blocks(len(left_out), 4 * n, least=16):
             rows = left_out[block]
             distances = sqdist(points[rows], points)
-            distances[np.arange(len(rows)), rows] = np.inf
+            own = np.arange(len(rows)), rows
+            distances[own] = np.where(staying[rows] > 0, 0, np.inf)
             distances -= distances.min(axis=1, keepdims=True)  # so the nearest row counts 1
             values = np.empty_like(distances)
             for i, spread in enumerate(spreads):
-                summed = gaussian(distances, beta_of(spread), out=values) @ sums
+                gaussian(distances, beta_of(spread), out=values)[own] = staying[rows]
+                summed = values @ sums
                 misses = summed[:, :-1] / np.maximum(summed[:, -1:], 1e-30) - targets[rows]
                 total[i] += shares[rows] @ (misses**2).sum(axis=1)
         return total

@@ -8,6 +8,7 @@ from ..._kernels.functions import sqdist
 from ..data import Data
 
 _MOST_NEIGHBOURS = 512  # the centres, and the rows, that a width is measured against
+_LEAST_REACH = 0.02
 
 
 def random_rows(sample: Data, mapped: Array, count: int, rng: np.random.Generator) -> Array:
@@ -48,7 +49,8 @@ def kmeans(sample: Data, mapped: Array, count: int, steps: int, rng: np.random.G
 def starting_beta(centers: Array, mapped: Array, weights: Array | None, share: float) -> Array:
     """A beta for each unit, so that it reaches that `share` of the centres.
 
-    It also reaches as far as rows typically are from a centre, in case the centres crowd together.
+    Centres may crowd together or coincide. So a unit also reaches as far as rows typically are
+    from a centre, and a fair part of the way that it would if they filled the data's extent.
     """
     others = centers[:: -(-len(centers) // _MOST_NEIGHBOURS)]
     rank = min(max(int(len(others) * share), 1), len(others) - 1)
@@ -59,5 +61,12 @@ def starting_beta(centers: Array, mapped: Array, weights: Array | None, share: f
     some = slice(None, None, -(-len(mapped) // _MOST_NEIGHBOURS))
     nearest = sqdist(others, mapped[some]).min(axis=0)
     gap = np.average(nearest, weights=None if weights is None else weights[some])
-    reach = np.maximum(reach, gap).astype(np.float64)
+    reach = np.maximum(reach, max(gap, _least_reach(mapped[some], others))).astype(np.float64)
     return 1 / np.where(reach > 0, reach, reach.max() or 1.0)
+
+
+def _least_reach(rows: Array, centers: Array) -> float:
+    """A share of the squared distance between rows and centres that lie well apart."""
+    distances = sqdist(rows[:: -(-len(rows) // 64)], centers[:: -(-len(centers) // 64)])
+    apart = distances[distances > 0]
+    return _LEAST_REACH * float(np.quantile(apart, 0.75)) if len(apart) else 0.0

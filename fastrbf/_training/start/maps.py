@@ -1,72 +1,132 @@
-"""The input map that training begins from."""
+"""The input map that training begins from, and how it takes in new data.
+
+`columns` is always a matrix with a row of sorted values for each feature, from a sample.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from ..._arrays import Array, DType
+from ..._arrays import FLOAT64, Array, DType
 from ..._models.input_map import InputMap
-from ..config import RBFConfig, WarpStyle
+from ..config import WarpStyle
 from ..data import Data, Dataset
-from ..summary import ColumnSummary
+from ..recipe import sample_size
+from ..summary import ColumnSummary, resolution
 from .relevance import feature_weights
+from .splines import fit_splines
 
 _OUTLYING = 10  # times the upper quartile of a feature's distances from its median
 _EVENNESS = 0.15  # draws the knots from the quantiles towards even spacing, so that none coincide
+# A column gets a spline if it is this many times denser than normal. A learned warp can undo a
+# needless one, and a fixed map cannot.
+_LEARNED_CROWDING, _FIXED_CROWDING = 12, 30
+_MARGIN_ROWS = 4  # new rows mostly fall no further outside the range than this many span inside it
+_LEAST_MARGIN = 0.02  # deviations
+_LARGEST = 1e15  # as the core clips a scaled feature
 
 
-def fixed_map(name: str | None, summary: ColumnSummary, dtype: DType) -> InputMap:
-    """The standard map, or for None the identity."""
-    mean, deviation = summary.mean, summary.deviation
-    if name == "standard":
-        return InputMap(name, mean, 1 / np.where(deviation > 0, deviation, 1.0))
-    # A shift changes no distance, and keeps the digits that `dtype` would otherwise lose.
-    loses_digits = np.abs(mean) * np.finfo(dtype).eps > 1e-4 * deviation
-    return InputMap(name, np.where(loses_digits & (deviation > 0), mean, 0.0), np.ones_like(mean))
-
-
-def rescale_constant_features(input_map: InputMap, data: Dataset) -> InputMap:
-    """A map ignores a feature that was constant; give it a scale if it varies in `data`."""
-    if input_map.scale.all():
-        return input_map
-    reach = np.abs([data.summary.low, data.summary.high] - input_map.offset).max(axis=0)
-    varies = (input_map.scale == 0) & (reach > 0)
-    return replace(input_map, scale=np.divide(1, reach, out=input_map.scale.copy(), where=varies))
-
-
-def learned_map(
-    data: Dataset, sample: Data, config: RBFConfig, rng: np.random.Generator
-) -> InputMap:
-    """The starting point of a learned map: the identity, or principal axes if it must narrow."""
-    width, dtype = config.mapped_features, config.solver.dtype
-    columns = np.array(sample.X.T, np.float64, order="C")
+def sorted_columns(X: Array) -> Array:
+    columns = np.array(X.T, np.float64, order="C")
     columns.sort()
-    weights = feature_weights(sample, columns) if config.weighs_features else np.ones(len(columns))
+    return columns
+
+
+def fixed_map(name: str | None, data: Dataset, dtype: DType) -> InputMap:
+    """The map "standard", or None; or "auto", which is the standard one with splines."""
+    if name == "auto":
+        sample = data.sample(sample_size(0, data.columns.n_encoded), np.random.default_rng(0))
+        return standard_map(data.summary, sorted_columns(sample.X))
+    if name == "standard":
+        return standard_map(data.summary, None)
+    # A shift changes no distance, and keeps the digits that `dtype` would otherwise lose.
+    mean, deviation = data.summary.mean, data.summary.deviation
+    loses_digits = np.abs(mean) * np.finfo(dtype).eps > 1e-4 * deviation
+    return InputMap(None, np.where(loses_digits & (deviation > 0), mean, 0.0), np.ones_like(mean))
+
+
+def standard_map(summary: ColumnSummary, columns: Array | None) -> InputMap:
+    scale = _reciprocal(summary.deviation * summary.varies)
+    splines = None if columns is None else fit_splines(columns, scale, _FIXED_CROWDING)
+    return InputMap("standard", summary.mean, scale, splines=splines)
+
+
+def warped_map(
+    summary: ColumnSummary, columns: Array, style: WarpStyle, width: int, dtype: DType
+) -> InputMap:
+    """A learned map as it is before it has seen any target; its mix takes the first features."""
     offset = columns[:, columns.shape[1] // 2].copy()
-    columns -= offset[:, None]
-    spread = _robust_spread(columns)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-    columns *= scale[:, None]
-    start = InputMap(
-        "learned",
-        offset,
-        scale,
-        _warp_shapes(columns, weights, config.warp).astype(dtype),
-        np.zeros((len(offset), config.warp.ramps), dtype),
-        np.eye(len(offset), width, dtype=dtype),
+    varies = columns[:, -1] - columns[:, 0] > resolution(columns[:, 0], columns[:, -1])
+    scale = _reciprocal(_robust_spread(columns - offset[:, None]) * varies)
+    splines = fit_splines(columns, scale, _LEARNED_CROWDING) if style.ramps else None
+    plain = InputMap("standard", offset, scale, splines=splines)
+    columns = np.clip(plain.standardize(columns.T, FLOAT64).T, -_LARGEST, _LARGEST)
+    inner = min(_MARGIN_ROWS, columns.shape[1] - 1)
+    margins = columns[:, [inner, -1]] - columns[:, [0, -1 - inner]]
+    start = replace(
+        plain,
+        name="learned",
+        limits=np.hstack([columns[:, [0, -1]], np.maximum(margins, _LEAST_MARGIN)]).astype(dtype),
+        warp_shapes=_warp_shapes(columns, style).astype(dtype),
+        warp_heights=np.zeros((len(offset), style.ramps), dtype),
+        mix=np.eye(len(offset), width, dtype=dtype),
     )
-    if len(sample.X) < data.n_rows:  # what is constant in the sample may vary in other rows
-        start = rescale_constant_features(start, data)
-    if width == len(offset):
+    return extended(start, summary)
+
+
+def aimed(start: InputMap, sample: Data, weigh: bool, rng: np.random.Generator) -> InputMap:
+    """A `warped_map` in which doubtful features are smaller, and which narrows to what tells most.
+
+    If few features tell anything, the mix picks those. Otherwise it takes the principal axes.
+    """
+    assert start.mix is not None and start.warp_shapes is not None
+    (features, width), dtype = start.mix.shape, start.mix.dtype
+    weights, evidence = np.ones(features), np.zeros(features)
+    if weigh:
+        weights, evidence = feature_weights(sample)
+        shapes = start.warp_shapes.copy()
+        shapes[:, 1:3] *= weights[:, None]  # the gain and the shift
+        shapes[:, 3::2] /= weights[:, None]  # so that the ramps stay where they were
+        start = replace(start, warp_shapes=shapes)
+    if width == features:
         return start
+    if weights.min() < 1 and np.count_nonzero(weights == 1) <= width:
+        mix = np.zeros((features, width), dtype)
+        mix[np.sort(np.argsort(-evidence)[:width]), np.arange(width)] = 1
+        return replace(start, mix=mix)
+    # Ramps for so many features that all matter would take much time, and gain little.
+    shapes = np.ascontiguousarray(start.warp_shapes[:, :3])  # type: ignore[index]
+    start = replace(start, warp_shapes=shapes, warp_heights=np.zeros((features, 0), dtype))
     warped = start.apply(sample.X, dtype, mixed=False)
     axes = randomized_svd(warped, width, n_iter=2, random_state=rng.integers(2**31))[2]
-    return replace(start, mix=np.ascontiguousarray(axes.T))
+    # Few rows have few axes. The rest are random, for later rows to train.
+    rest = rng.normal(size=(width - len(axes), features)) / np.sqrt(features)
+    return replace(start, mix=np.ascontiguousarray(np.vstack([axes, rest]).T, dtype))
+
+
+def extended(input_map: InputMap, summary: ColumnSummary) -> InputMap:
+    """The map with limits that take in these rows, and a scale for features that begin to vary."""
+    ends = np.array([summary.low, summary.high])
+    if not input_map.scale.all():
+        reach = np.abs(ends - input_map.offset).max(axis=0)
+        wakes = (input_map.scale == 0) & (reach > resolution(*ends))
+        input_map = replace(input_map, scale=input_map.scale + _reciprocal(reach * wakes))
+    if input_map.limits is None:
+        return input_map
+    low, high = np.clip(input_map.standardize(ends, FLOAT64), -_LARGEST, _LARGEST)
+    limits = input_map.limits.copy()
+    limits[:, 0], limits[:, 1] = np.minimum(limits[:, 0], low), np.maximum(limits[:, 1], high)
+    return replace(input_map, limits=limits)
+
+
+def _reciprocal(values: Array) -> Array:
+    """0 for 0."""
+    return np.asarray(np.divide(1, values, out=np.zeros_like(values), where=values > 0))
 
 
 def _robust_spread(columns: Array) -> Array:
-    """The deviation of each sorted, median-centred column, with its outliers pulled in.
+    """The deviation of each median-centred column, with its outliers pulled in.
 
     Ties with the median don't count towards the limit, or a sparse column would be all outliers.
     """
@@ -74,17 +134,16 @@ def _robust_spread(columns: Array) -> Array:
     count = sizes.shape[1]
     typical = sizes[np.arange(len(sizes)), count - 1 - np.count_nonzero(sizes, axis=1) // 4]
     unit = np.where(typical > 0, typical, 1.0)[:, None]
-    return typical * np.clip(columns / unit, -_OUTLYING, _OUTLYING).std(axis=1)
+    return np.asarray(typical * np.clip(columns / unit, -_OUTLYING, _OUTLYING).std(axis=1))
 
 
-def _warp_shapes(columns: Array, weights: Array, style: WarpStyle) -> Array:
-    """Rows of (softness, gain, shift, a0, b0, a1, b1, ...) from sorted, scaled columns."""
+def _warp_shapes(columns: Array, style: WarpStyle) -> Array:
+    """Rows of (softness, gain, shift, a0, b0, a1, b1, ...) from scaled columns."""
     softness = np.full(len(columns), 1 / style.tail)
-    np.clip(columns, -1e15, 1e15, out=columns)
-    columns /= np.sqrt(1 + (softness[:, None] * columns) ** 2)
+    columns = columns / np.sqrt(1 + (columns / style.tail) ** 2)
     # Dividing by the deviation alone would inflate one-hot columns and rarely lit pixels.
     spread = np.maximum(columns.std(axis=1), style.floor * (columns[:, -1] - columns[:, 0]))
-    gain = weights / np.where(spread > 0, spread, 1.0)
+    gain = 1 / np.where(spread > 0, spread, 1.0)
     shift = -columns.mean(axis=1) * gain
 
     # Ramp r rises between knots r and r + 2, so neighbours overlap and their slopes blend.
@@ -93,6 +152,6 @@ def _warp_shapes(columns: Array, weights: Array, style: WarpStyle) -> Array:
     even = np.linspace(knots[:, 0], knots[:, -1], style.ramps + 2, axis=1)
     knots += _EVENNESS * (even - knots)
     half_width = (knots[:, 2:] - knots[:, :-2]) / 2
-    a = np.divide(1, half_width, out=np.zeros_like(half_width), where=half_width > 0)
+    a = _reciprocal(half_width)
     b = -a * (knots[:, :-2] + half_width)
     return np.column_stack([softness, gain, shift, np.stack([a, b], -1).reshape(len(a), -1)])

@@ -16,17 +16,26 @@ from ..config import RBFConfig
 from ..data import Data, Dataset
 from ..linear.greedy import select_greedily
 from .centers import kmeans, random_rows, starting_beta
-from .maps import fixed_map, learned_map, rescale_constant_features
+from .maps import aimed, extended, fixed_map, sorted_columns, warped_map
+
+_PROBE_ROWS = 64
+_UNREACHED = 1e-3  # the greatest activation of a row
 
 
 def new_network(
     data: Dataset, sample: Data, config: RBFConfig, rng: np.random.Generator
 ) -> RBFNetwork:
     if config.input_map == "learned":
-        input_map = learned_map(data, sample, config, rng)
+        input_map = aimed(unaimed_map(data, sample, config), sample, config.weighs_features, rng)
     else:
-        input_map = fixed_map(config.input_map, data.summary, config.solver.dtype)
+        input_map = fixed_map(config.input_map, data, config.solver.dtype)
     return place_units(input_map, data, sample, config, rng)
+
+
+def unaimed_map(data: Dataset, sample: Data, config: RBFConfig) -> InputMap:
+    """The part of a learned map's start that doesn't look at the targets."""
+    columns, dtype = sorted_columns(sample.X), config.solver.dtype
+    return warped_map(data.summary, columns, config.warp, config.mapped_features, dtype)
 
 
 def place_units(
@@ -87,13 +96,56 @@ def resumed_network(model: FittedModel[RBFNetwork], data: Dataset, config: RBFCo
     network = model.network
     return replace(
         network,
-        input_map=rescale_constant_features(network.input_map, data),
+        input_map=extended(network.input_map, data.summary),
         dtype=config.solver.dtype,
         beta=_beta_for(config, network.beta_matrix, network.mapped_centers),
         weights=network.weight_matrix,
         bias=np.reshape(network.bias, -1),
         normalize=config.normalize,
     )
+
+
+def with_renewed_units(
+    model: FittedModel[RBFNetwork],
+    batch: Data,
+    config: RBFConfig,
+    may_grow: bool,
+    rng: np.random.Generator,
+) -> FittedModel[RBFNetwork]:
+    """Seed units at rows of a stream, as in Platt's resource-allocating network (1991).
+
+    A network that began with too few rows for its units gains the rest. After that, rows that no
+    unit reaches take over the units of least weight.
+    """
+    if not isinstance(config.centers, str) or config.centers == "grid" or model.history.delicate:
+        return model
+    network = resumed_network(model, batch, config)
+    count, kept = (
+        min(config.most_centers - network.n_units, batch.n_rows),
+        np.arange(network.n_units),
+    )
+    if not may_grow or count <= 0:
+        if network.normalize or not config.learn_centers:
+            return model
+        batch = batch.take(slice(None, None, -(-batch.n_rows // _PROBE_ROWS)))
+        batch = batch.take(np.flatnonzero(network.activations(batch.X).max(axis=1) < _UNREACHED))
+        if not (count := min(batch.n_rows, network.n_units // 16)):
+            return model
+        kept = np.sort(np.argsort(np.abs(network.weights).max(axis=1))[count:])
+    mapped = network.input_map.apply(batch.X, network.dtype)
+    rows, old = random_rows(batch, mapped, count, rng), network.take_units(kept)
+    mapped_centers = np.vstack([old.mapped_centers, mapped[rows]])
+    beta = np.median(old.beta, axis=0, keepdims=True)
+    if config.widths != "shared" and config.learn_widths:
+        beta = starting_beta(mapped_centers, mapped, batch.weights, config.reach)[-count:, None]
+    network = replace(
+        network,
+        centers=np.vstack([old.centers, batch.X[rows]]),
+        mapped_centers=mapped_centers,
+        beta=np.vstack([old.beta, np.broadcast_to(beta, (count, old.beta.shape[1]))]),
+        weights=np.pad(old.weights, ((0, count), (0, 0))),
+    )
+    return replace(model, network=network)
 
 
 def with_edited_centers(model: FittedModel[RBFNetwork]) -> FittedModel[RBFNetwork]:

@@ -12,20 +12,22 @@ _FEWEST_ROWS = 16  # in a bin or a class; with fewer, chance is often taken for 
 _SHARE = 0.1
 
 
-def feature_weights(sample: Data, sorted_columns: Array) -> Array:
+def feature_weights(sample: Data) -> tuple[Array, Array]:
     """Factors of at most 1, that keep many doubtful features from drowning the few that tell.
 
     Together the doubtful ones keep the variance of one feature, and `_SHARE` of the others'.
     They may matter in combination, and training can scale them up again.
+    The second array is each feature's evidence, as a normal deviate.
     """
+    sorted_columns = np.sort(np.ascontiguousarray(sample.X.T)).astype(np.float64)
     evidence = _evidence(sample.X, sorted_columns, _scores(sample))
     belief = _belief(evidence)
     doubt = (1 - belief) * (sorted_columns[:, 0] < sorted_columns[:, -1])
     if belief.max() < 1 or doubt.sum() < 1:
-        return np.ones(len(belief))
+        return np.ones(len(belief)), evidence
     kept = min((1 + _SHARE * belief.sum()) / doubt.sum(), 1)
     together = _belief(doubt @ evidence / np.sqrt(doubt.sum()))  # many weak features add up
-    return np.sqrt(1 - (1 - kept) * (1 - together) * doubt)
+    return np.sqrt(1 - (1 - kept) * (1 - together) * doubt), evidence
 
 
 def _belief(deviate: Array) -> Array:
