@@ -110,7 +110,7 @@ cdef class Chain:
         cdef Step step = Step(
             rows=0, vectors=0, pitch=self.pitch, x=NULL, y=NULL, dx=NULL, dy=NULL, scratch=NULL,
             room=self.room, gradient=NULL, threads=layout.layer_threads, partners=SINGLE_THREAD,
-            partner_stride=0,
+            partner_stride=0, first_block=True, last_block=True,
         )
         cdef idx i, used = 0
         for i in range(self.depth + 1):
@@ -200,10 +200,14 @@ cdef void sweep_block(const Sweep* job, Workspace* space, idx first, idx count) 
 
 cdef void sweep_rows(const Sweep* job, Span rows, Team team) noexcept nogil:
     """The one row loop. By units, every member must bring the same rows."""
-    cdef idx count
+    cdef Workspace* space = (<Chain>job.chain).spaces + team.member
+    cdef idx i, count, first = rows.start
     while rows.start < rows.stop:
         count = min((<Chain>job.chain).rows, rows.stop - rows.start)
-        sweep_block(job, (<Chain>job.chain).spaces + team.member, rows.start, count)
+        for i in range((<Chain>job.chain).depth):
+            space.steps[i].first_block = rows.start == first
+            space.steps[i].last_block = rows.start + count == rows.stop
+        sweep_block(job, space, rows.start, count)
         rows.start += count
         if (<Chain>job.chain).by_units and rows.start < rows.stop:
             barrier_wait(team)  # for the partners to have read this block's sums

@@ -15,6 +15,8 @@ cdef struct Step:
     int threads  # that the layer itself may use, when the rows are too few to share
     Team partners  # that each take this same block through their own share of the units
     idx partner_stride  # from one partner's scratch to the next
+    bint first_block  # of a run of blocks that add to one gradient, which is read only afterwards
+    bint last_block
 
 
 cdef class Layer:
