@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ._core import build_info
-from ._kernels.dropins import cdist, euclidean_distances, rbf_kernel
+from ._kernels.dropins import cdist, euclidean_distances, pdist, rbf_kernel
 from ._kernels.functions import (
     Gradients,
     activations,
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ._estimators.memory_based import GRNNRegressor, PNNClassifier
     from ._estimators.mlp import MLPClassifier, MLPRegressor
     from ._estimators.rbf import RBFClassifier, RBFRegressor
+    from ._kernels.density import gaussian_kde
     from ._storage.files import load, save
 
 __version__ = "0.1.0"
@@ -44,9 +45,11 @@ __all__ = [
     "euclidean_distances",
     "forward",
     "gaussian",
+    "gaussian_kde",
     "grid_centers",
     "load",
     "loss_and_grad",
+    "pdist",
     "rbf_kernel",
     "save",
     "sqdist",
@@ -60,13 +63,14 @@ _HOMES = {
     "RBFClassifier": "._estimators.rbf",
     "RBFFeatures": "._estimators.features",
     "RBFRegressor": "._estimators.rbf",
+    "gaussian_kde": "._kernels.density",
     "load": "._storage.files",
     "save": "._storage.files",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("dask", "matlab", "plot"):
+    if name in ("dask", "matlab", "plot", "torch"):
         return import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

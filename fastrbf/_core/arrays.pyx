@@ -1,4 +1,4 @@
-"""Quick tests for arrays that the core can take as they are."""
+"""Checks and views of arrays, for calls so small that NumPy's own would be most of their time."""
 
 cimport numpy as cnp
 
@@ -22,3 +22,27 @@ def shared_precision(X, centers):
     ):
         return 0
     return 32 if cnp.PyArray_TYPE(X) == cnp.PyArray_TYPE(centers) == cnp.NPY_FLOAT else 64
+
+
+def split(cnp.ndarray flat not None, *shapes):
+    """Views of a vector's consecutive parts, in the given shapes of at most two dimensions."""
+    cdef cnp.npy_intp[2] dimensions
+    cdef cnp.npy_intp i, size, start = 0
+    cdef tuple shape
+    cdef list parts = []
+    if flat.ndim != 1 or not cnp.PyArray_ISCARRAY(flat):
+        raise ValueError("only a writable, contiguous vector can be split")
+    for shape in shapes:
+        size = 1
+        for i in range(min(len(shape), 2)):
+            dimensions[i] = shape[i]
+            size *= dimensions[i]
+        if len(shape) > 2 or not 0 <= size <= flat.shape[0] - start:
+            raise ValueError("the shapes don't fit the vector")
+        part = cnp.PyArray_SimpleNewFromData(
+            len(shape), dimensions, cnp.PyArray_TYPE(flat), cnp.PyArray_GETPTR1(flat, start)
+        )
+        cnp.set_array_base(part, flat)
+        parts.append(part)
+        start += size
+    return parts

@@ -36,6 +36,17 @@ class Engine:
         root: bool = False,
         basis: str = "gaussian",
     ) -> _Array: ...
+    def condensed_distances(self, X: _Array, out: _Array | None, root: bool) -> _Array: ...
+    def fixed_radial(
+        self,
+        centers: _Array,
+        beta: _Array | float,
+        weights: _Array | None,
+        bias: _Array | float | None,
+        normalize: bool,
+        basis: str,
+    ) -> Engine.Radial: ...
+    def log_sum_exp(self, X: _Array, centers: _Array, weights: _Array) -> _Array: ...
 
     class Layer:
         @property
@@ -65,8 +76,8 @@ class Engine:
             self,
             centers: _Array,
             beta: _Array,
-            weights: _Array,
-            bias: _Array,
+            weights: _Array | None,
+            bias: _Array | None,
             normalize: bool = False,
             fixed: bool = False,
             basis: str = "gaussian",

@@ -13,7 +13,7 @@ from cpython.exc cimport PyErr_CheckSignals
 from cpython.pyport cimport PY_SSIZE_T_MAX
 from cython.parallel cimport parallel
 from libc.limits cimport INT_MAX
-from libc.math cimport INFINITY, exp, pow, rint, sqrt
+from libc.math cimport INFINITY, M_LN2, exp, pow, rint, sqrt
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -21,8 +21,8 @@ from libc.string cimport memcpy, memset
 from fastrbf._core cimport machine
 from fastrbf._core.simd cimport (
     EXP_BATCH, LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, lanes_above, load, load_first,
-    load_once, odds, prefetch, real, splat, store, store_first, vabs, vec, vexp, vexp_minus, vlog,
-    vlog1p, vmax, vmin, vsqrt,
+    load_once, odds, prefetch, real, splat, store, store_first, vabs, vec, vexp, vexp2_minus,
+    vexp_minus, vlog, vlog1p, vmax, vmin, vsqrt,
 )
 
 cnp.import_array()
@@ -46,6 +46,7 @@ include "kernels/row_sums.pxi"
 include "kernels/expansion.pxi"
 include "kernels/elementwise.pxi"
 include "kernels/pairwise.pxi"
+include "kernels/log_sum_exp.pxi"
 
 include "network/layers.pxi"
 include "network/splines.pxi"

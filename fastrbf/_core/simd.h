@@ -263,6 +263,25 @@ INLINE void vexp_minus(vec *x, int count) {
 
 INLINE vec vexp(vec x) { x = -x; vexp_minus(&x, 1); return x; }
 
+/* 2^-x in place, like `vexp_minus`, for x >= 0 or NaN. Within 3 ULP. In base 2, x - n is exact and
+ * takes no multiplication, which makes this a fifth quicker. */
+INLINE void vexp2_minus(vec *x, int count) {
+    static const double series[] = {
+        7.038174587016142e-09, -1.0208320732119452e-07, 1.3215653638169017e-06,
+        -1.5252659440897791e-05, 0.0001540352999411123, -0.0013333558225774463,
+        0.009618129107983315, -0.05550410866448201, 0.240226506959091, -0.6931471805599492, 1,
+    };
+    const real bias = REAL_BITS == 32 ? 127 : 1023;
+    vec shifted[EXP_BATCH], r[EXP_BATCH], r2[EXP_BATCH];
+    BATCH r[i] = vmin(splat(bias), x[i]);
+    BATCH shifted[i] = (ROUNDER + bias) - r[i];
+    BATCH r[i] += shifted[i] - (ROUNDER + bias);
+    BATCH r2[i] = r[i] * r[i], x[i] = splat((real)series[0]);
+    for (size_t term = 1; term < sizeof series / sizeof *series; term += 2)
+        BATCH x[i] = x[i] * r2[i] + (r[i] * (real)series[term] + (real)series[term + 1]);
+    BATCH x[i] *= as_vec(as_bits(shifted[i]) << MANTISSA_BITS);
+}
+
 /* log x = n ln 2 + 2 atanh(s), where x = 2^n f, f is near 1, and s = (f - 1) / (f + 1).
  * Within 3 ULP for normal x > 0, and NaN for x < 0 or NaN. At 0 and infinity it stays finite, so
  * that x log x is right there. */

@@ -25,5 +25,6 @@ cdef extern from "simd.h" nogil:
     vec odds(vec a, vec b, int stage)
     vec vexp(vec x)
     void vexp_minus(vec* x, int count)
+    void vexp2_minus(vec* x, int count)
     vec vlog(vec x)
     vec vlog1p(vec x)

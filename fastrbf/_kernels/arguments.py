@@ -67,38 +67,28 @@ def radial_layer(
     engine: "Engine",
     centers: Array,
     beta: Any,
-    weights: Array,
+    weights: Array | None,
     bias: Any,
     normalize: bool = False,
     basis: str = "gaussian",
-) -> Any:
-    """The core's layer, for parameters in their public shapes."""
-    dtype = engine.dtype
-    beta, weights = beta_matrix(beta), np.ascontiguousarray(weights, dtype)
-    if len(beta) == 1:
-        beta = beta.repeat(len(centers), axis=0)
-    return engine.Radial(
-        np.ascontiguousarray(centers, dtype),
-        np.ascontiguousarray(beta, dtype),
-        weights if weights.ndim == 2 else weights[:, None],
-        np.ascontiguousarray(bias, dtype),
-        normalize,
-        fixed=True,
-        basis=basis,
-    )
+) -> "Engine.Radial":
+    """The core's layer, for parameters in their public shapes; with no weights, the units alone."""
+    return engine.fixed_radial(centers, beta, weights, bias, normalize, basis)
 
 
-def as_beta(beta: ArrayLike, m: int, d: int) -> Array:
-    beta = real_array(beta, "beta")
-    shape = beta.shape
-    if shape == (m,) or shape == ():
-        return beta
-    if len(shape) != 2 or shape[0] not in (1, m) or shape[1] not in (1, d):
+def as_beta(beta: Any, centers: Array) -> Array:
+    array: Array = beta if is_readable(beta) else real_array(beta, "beta")
+    if array.ndim > 1 or (array.ndim and len(array) != len(centers)):
+        check_beta_shape(array.shape, *centers.shape)
+    return array
+
+
+def check_beta_shape(shape: tuple[int, ...], m: int, d: int) -> None:
+    if shape not in ((), (m,), (m, d), (1, d), (m, 1), (1, 1)):
         raise ValueError(
             f"beta has shape {shape}; it must be a scalar, ({m},) for a width per unit, or "
             f"(1, {d}) or ({m}, {d}) for widths per feature"
         )
-    return beta
 
 
 def check_basis(basis: str) -> None:
@@ -107,15 +97,17 @@ def check_basis(basis: str) -> None:
         raise ValueError(f"basis is {basis!r}; it must be one of {names}")
 
 
-def as_readout(weights: ArrayLike, bias: ArrayLike | None, m: int) -> tuple[Array, Array]:
+def as_readout(weights: Any, bias: Any, m: int) -> tuple[Array, Array]:
     """The weights, and a bias that is shaped like one row of the output."""
-    weights = real_array(weights, "weights")
+    if not is_readable(weights):
+        weights = real_array(weights, "weights")
     if not 1 <= weights.ndim <= 2 or len(weights) != m:
         raise ValueError(
             f"weights has shape {weights.shape}; it must be ({m},) or ({m}, k): a row per centre"
         )
     row = weights.shape[1:]
-    bias = np.zeros(row) if bias is None else real_array(bias, "bias")
+    if not is_readable(bias):
+        bias = np.zeros(row) if bias is None else real_array(bias, "bias")
     if bias.shape != row:
         if bias.ndim:
             raise ValueError(

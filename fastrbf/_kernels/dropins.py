@@ -67,15 +67,57 @@ def cdist(
     >>> cdist([[0, 0]], [[3, 4], [5, 12]])
     array([[ 5., 13.]])
     """
-    root = _TAKES_ROOT.get(metric.lower()) if isinstance(metric, str) and not kwargs else None
+    root = _takes_root(metric, kwargs)
     if root is not None:
-        A, B = _scipy_matrix(XA), _scipy_matrix(XB)
-        if shared_precision(A, B) and (out is None or _can_fill(out, A, B)):
+        A = _scipy_matrix(XA)
+        B = A if XB is XA else _scipy_matrix(XB)
+        if shared_precision(A, B) and (out is None or _can_fill(out, (len(A), len(B)), A, B)):
             return engines[64].pairwise(A, B, None, out, root)
 
     from scipy.spatial import distance
 
     result: NDArray[Any] = distance.cdist(XA, XB, metric, out=out, **kwargs)
+    return result
+
+
+def pdist(
+    X: ArrayLike,
+    metric: str | Callable[..., float] = "euclidean",
+    *,
+    out: NDArray[Any] | None = None,
+    **kwargs: Any,
+) -> NDArray[Any]:
+    """Distances between the rows of `X`, each pair once.
+
+    Replaces `scipy.spatial.distance.pdist`. No square matrix is formed.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+    metric, **kwargs
+        As for `cdist`.
+    out : ndarray of shape (n * (n - 1) // 2,), optional
+        A contiguous float64 array to fill.
+
+    Returns
+    -------
+    ndarray of shape (n * (n - 1) // 2,)
+        Row 0 against rows 1, 2, ..., then row 1 against rows 2, 3, ..., in float64.
+
+    Examples
+    --------
+    >>> pdist([[0, 0], [3, 4], [3, 0]])
+    array([5., 3., 4.])
+    """
+    root = _takes_root(metric, kwargs)
+    if root is not None:
+        A = _scipy_matrix(X)
+        if shared_precision(A, A) and (out is None or _can_fill(out, (math.comb(len(A), 2),), A)):
+            return engines[64].condensed_distances(A, out, root)
+
+    from scipy.spatial import distance
+
+    result: NDArray[Any] = distance.pdist(X, metric, out=out, **kwargs)
     return result
 
 
@@ -173,6 +215,11 @@ def rbf_kernel(
     return result
 
 
+def _takes_root(metric: object, options: dict[str, Any]) -> bool | None:
+    """Tell whether the metric is the root of the squared distance; None if it is SciPy's job."""
+    return _TAKES_ROOT.get(metric.lower()) if isinstance(metric, str) and not options else None
+
+
 def _scipy_matrix(value: Any) -> Any:
     """Return `value` as an array for the core, or None to leave it to SciPy."""
     if is_readable(value):
@@ -186,15 +233,14 @@ def _scipy_matrix(value: Any) -> Any:
     return real_array(array, "XA") if covered else None
 
 
-def _can_fill(out: object, A: NDArray[Any], B: NDArray[Any]) -> bool:
+def _can_fill(out: object, shape: tuple[int, ...], *inputs: NDArray[Any]) -> bool:
     """Tell whether the core may write the distances straight into `out`."""
     return (
         isinstance(out, np.ndarray)
         and out.dtype == FLOAT64
-        and out.shape == (len(A), len(B))
+        and out.shape == shape
         and out.flags.carray  # C-contiguous, aligned and writeable
-        and not np.may_share_memory(out, A)
-        and not np.may_share_memory(out, B)
+        and not any(np.may_share_memory(out, array) for array in inputs)
     )
 
 

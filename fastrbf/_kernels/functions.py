@@ -1,12 +1,13 @@
 """The kernels. ``n`` rows, ``d`` features, ``m`` units, ``k`` outputs."""
 
 import math
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import engines
+from .._core.arrays import split
 from .arguments import (
     FLOAT32,
     FLOAT64,
@@ -18,9 +19,11 @@ from .arguments import (
     as_targets,
     check_basis,
     check_out,
-    radial_layer,
     real_array,
 )
+
+if TYPE_CHECKING:
+    from .._core.engine import Engine
 
 
 class Gradients(NamedTuple):
@@ -142,56 +145,59 @@ def activations(
         both are, else float64.
     """
     X, centers, engine = as_points(X, centers)
-    m, d = centers.shape
-    beta = as_beta(beta, m, d)
+    beta = as_beta(beta, centers)
     check_basis(basis)
     if out is not None:
-        check_out(out, (len(X), m), engine.dtype, X=X, centers=centers, beta=beta)
+        check_out(out, (len(X), len(centers)), engine.dtype, X=X, centers=centers, beta=beta)
     return engine.pairwise(X, centers, beta, out, False, basis)
 
 
-class _Call:
-    """The arguments that `forward`, `backward` and `loss_and_grad` share, as a network."""
+def _check_network(
+    X: ArrayLike,
+    centers: ArrayLike,
+    beta: ArrayLike,
+    weights: ArrayLike,
+    bias: ArrayLike | None,
+    basis: str,
+) -> "tuple[Engine, Array, Array, Array, Array, Array]":
+    """The engine, and the arguments that `forward`, `backward` and `loss_and_grad` share."""
+    X, centers, engine = as_points(X, centers)
+    beta = as_beta(beta, centers)
+    weights, bias = as_readout(weights, bias, len(centers))
+    check_basis(basis)
+    return engine, X, centers, beta, weights, bias
 
-    __slots__ = ("X", "beta_shape", "centers_shape", "dtype", "engine", "network", "row")
 
-    def __init__(
-        self,
-        X: ArrayLike,
-        centers: ArrayLike,
-        beta: ArrayLike,
-        weights: ArrayLike,
-        bias: ArrayLike | None,
-        basis: str,
-    ) -> None:
-        check_basis(basis)
-        self.X, centers, engine = as_points(X, centers)
-        m, d = self.centers_shape = centers.shape
-        beta = as_beta(beta, m, d)
-        weights, bias = as_readout(weights, bias, m)
-        self.engine, self.dtype = engine, engine.dtype
-        self.beta_shape, self.row = beta.shape, bias.shape
-        layer = radial_layer(engine, centers, beta, weights, bias, False, basis)
-        self.network = engine.Network((layer,))
+def differentiate(
+    engine: "Engine",
+    X: Array,
+    centers: Array,
+    beta: Array,
+    weights: Array | None,
+    bias: Array | None,
+    basis: str,
+    targets: "Engine.Targets",
+    by_inputs: bool,
+) -> tuple[float, Gradients]:
+    """The loss and its gradients, for checked arguments.
 
-    def differentiate(self, targets: Any, inputs: Array | None) -> tuple[float, Gradients]:
-        flat = np.empty(self.network.parameter_count, self.dtype)
-        loss = self.network.evaluate(self.X, targets, flat, inputs)
-        (m, d), k = self.centers_shape, self.network.outputs
-        beta_columns = self.beta_shape[1] if len(self.beta_shape) == 2 else 1
-        beta_at = m * d
-        weights_at = beta_at + m * beta_columns
-        bias_at = weights_at + m * k
-        beta = flat[beta_at:weights_at]
-        if len(beta) != math.prod(self.beta_shape):  # the units share their widths
-            beta = beta.reshape(m, beta_columns).sum(axis=0, dtype=FLOAT64).astype(self.dtype)
-        return loss, Gradients(
-            inputs,
-            flat[:beta_at].reshape(m, d),
-            beta.reshape(self.beta_shape),
-            flat[weights_at:bias_at].reshape(m, *self.row),
-            flat[bias_at:].reshape(self.row),
-        )
+    Without weights and bias, the outputs are the activations, and those two gradients are empty.
+    """
+    network = engine.Network((engine.fixed_radial(centers, beta, weights, bias, False, basis),))
+    flat = np.empty(network.parameter_count, engine.dtype)
+    inputs = np.empty(X.shape, engine.dtype) if by_inputs else None
+    loss = network.evaluate(X, targets, flat, inputs)
+    shared = beta.ndim == 0 or len(beta) != len(centers)  # the core has widths for each unit
+    by_centers, by_beta, by_weights, by_bias = split(
+        flat,
+        centers.shape,
+        (len(centers), beta.size) if shared else beta.shape,
+        (0,) if weights is None else weights.shape,
+        (0,) if bias is None else bias.shape,
+    )
+    if shared:
+        by_beta = by_beta.sum(axis=0, dtype=FLOAT64).astype(engine.dtype).reshape(beta.shape)
+    return loss, Gradients(inputs, by_centers, by_beta, by_weights, by_bias)
 
 
 def forward(
@@ -216,9 +222,10 @@ def forward(
     -------
     ndarray of shape (n,) or (n, k)
     """
-    call = _Call(X, centers, beta, weights, bias, basis)
-    out = np.empty((len(call.X), *call.row), call.dtype)
-    call.network.predict(call.X, out)
+    engine, X, centers, beta, weights, bias = _check_network(X, centers, beta, weights, bias, basis)
+    out = np.empty((len(X), *bias.shape), engine.dtype)
+    layer = engine.fixed_radial(centers, beta, weights, bias, False, basis)
+    engine.Network((layer,)).predict(X, out)
     return out
 
 
@@ -244,15 +251,15 @@ def backward(
     Gradients
         Of ``sum(forward(X, centers, beta, weights) * grad_output)``, by the inputs too.
     """
-    call = _Call(X, centers, beta, weights, None, basis)
+    engine, X, centers, beta, weights, bias = _check_network(X, centers, beta, weights, None, basis)
     grad_output = real_array(grad_output, "grad_output")
-    if grad_output.shape != (len(call.X), *call.row):
+    if grad_output.shape != (len(X), *bias.shape):
         raise ValueError(
             f"grad_output has shape {grad_output.shape}; it must be "
-            f"{(len(call.X), *call.row)} like the outputs"
+            f"{(len(X), *bias.shape)} like the outputs"
         )
-    targets = call.engine.Targets(grad_output, "linear")
-    return call.differentiate(targets, np.empty(call.X.shape, call.dtype))[1]
+    targets = engine.Targets(grad_output, "linear")
+    return differentiate(engine, X, centers, beta, weights, bias, basis, targets, True)[1]
 
 
 def loss_and_grad(
@@ -288,12 +295,11 @@ def loss_and_grad(
     gradients : Gradients
         Its ``inputs`` is None.
     """
-    call = _Call(X, centers, beta, weights, bias, basis)
-    n = len(call.X)
-    y = as_targets(y, loss, n, call.row)
-    value, gradients = call.differentiate(
-        call.engine.Targets(y, loss, *as_sample_weight(sample_weight, n)), None
-    )
+    engine, X, centers, beta, weights, bias = _check_network(X, centers, beta, weights, bias, basis)
+    n = len(X)
+    sample_weight, scale = as_sample_weight(sample_weight, n)
+    targets = engine.Targets(as_targets(y, loss, n, bias.shape), loss, sample_weight, scale)
+    value, gradients = differentiate(engine, X, centers, beta, weights, bias, basis, targets, False)
     return value if n else math.nan, gradients
 
 

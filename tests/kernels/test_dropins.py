@@ -12,8 +12,9 @@ from sklearn.metrics import pairwise
 import fastrbf
 import twins
 
-HOMES = {"cdist": distance, "euclidean_distances": pairwise, "rbf_kernel": pairwise}
-each_dropin = pytest.mark.parametrize("name", HOMES)
+PAIRED = {"cdist": distance, "euclidean_distances": pairwise, "rbf_kernel": pairwise}
+HOMES = PAIRED | {"pdist": distance}
+each_dropin = pytest.mark.parametrize("name", PAIRED)
 
 A, B, *_ = twins.network(9, 3, 5, 1)
 LONG = np.ones((30_000, 3))
@@ -72,7 +73,7 @@ def assert_same(name, *args, **kwargs):
         twins.assert_close(actual, expected, expected.dtype, scale)
 
 
-@each_dropin
+@pytest.mark.parametrize("name", HOMES)
 def test_signature(name):
     def parameters(home):
         found = inspect.signature(getattr(home, name)).parameters.values()
@@ -111,6 +112,7 @@ def test_the_last_entry_of_a_long_input(name, value):
 )
 def test_cdist_metrics(metric, isa):
     assert_same("cdist", A, B, metric)
+    assert_same("pdist", A, metric)
 
 
 def test_cdist_passes_on_options_and_callables():
@@ -123,6 +125,25 @@ def test_cdist_passes_on_options_and_callables():
 def test_cdist_computes_float32_input_in_float64(isa):
     X, Y = np.float32(A), np.float32(B)
     twins.assert_close(fastrbf.cdist(X, Y), distance.cdist(X, Y), np.float64, relative=True)
+
+
+@pytest.mark.parametrize("form", [*COVERED, *OTHERS])
+@pytest.mark.filterwarnings("ignore")
+def test_pdist_gives_the_same_result_or_error(form, monkeypatch):
+    X = (COVERED | OTHERS)[form](A)
+    assert_same("pdist", X)
+    if form in COVERED:
+        monkeypatch.delattr(distance, "pdist")
+        fastrbf.pdist(X)
+
+
+def test_pdist_options_and_out():
+    assert_same("pdist", A[:1])
+    assert_same("pdist", A, w=[1, 2, 3])
+    out = np.empty(36)
+    assert fastrbf.pdist(A, out=out) is out
+    for bad in (out[:-1], np.empty(72)[::2], out.astype(np.float32), out.reshape(6, 6)):
+        assert_same("pdist", A, out=bad)
 
 
 def test_cdist_out():

@@ -24,6 +24,7 @@ def test_kernels_load_nothing_but_numpy(run_python):
         fastrbf.activations(X, X, 1), fastrbf.forward(X, X, 1, X), fastrbf.backward(X, X, 1, X, X)
         fastrbf.loss_and_grad(X, [0, 1], X, 1, X), fastrbf.build_info()
         fastrbf.cdist(X, X), fastrbf.euclidean_distances(X), fastrbf.rbf_kernel(X)
+        fastrbf.pdist(X)
         loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
         loaded -= {"fastrbf", "numpy", *sys.stdlib_module_names}
         assert all("cython" in name or name.startswith("_") for name in loaded), loaded

@@ -48,6 +48,8 @@ cdef inline void tile(
     for i in range(rows):
         for v in range(vectors):
             total[i * vectors + v] = splat(0)
+        if term == PRODUCT and out.add:
+            prefetch(out.data + (row + i) * out.pitch + vectors * LANES - 1)
     for p in range(job.depth):
         for v in range(vectors):
             at = p * job.b_step + v * LANES

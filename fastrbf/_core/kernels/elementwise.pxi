@@ -69,31 +69,40 @@ cdef void finish_entries(Entries job, Finish finish, Basis basis) noexcept nogil
         finish_as(job, BASIS_BY_COLUMN, GAUSSIAN, EXP_BATCH)
 
 
-cdef inline void basis_of_rows(
-    Patch out, const real* q, const real* beta, idx row, int count, Basis basis,
+cdef inline void gaussian_of_rows(
+    Patch out, const real* q, const real* beta, idx row,
 ) noexcept nogil:
+    """A batch is taken across rows, so that it is full however few vectors each has."""
     cdef vec factors[EXP_BATCH]
     cdef vec values[EXP_BATCH]
     cdef idx at
     cdef int i
-    for i in range(count):
+    for i in range(EXP_BATCH):
         factors[i] = splat(beta[row + i] if beta != NULL else 1)
     for at from row * out.pitch <= at < row * out.pitch + out.vectors * LANES by LANES:
-        for i in range(count):
+        for i in range(EXP_BATCH):
             values[i] = factors[i] * load(q + at + i * out.pitch)
-        basis_values(values, count, basis)
-        for i in range(count):
+        basis_values(values, EXP_BATCH, GAUSSIAN)
+        for i in range(EXP_BATCH):
             store(out.data + at + i * out.pitch, values[i])
 
 
 cdef void basis_rows(Patch out, const real* q, const real* beta, Basis basis) noexcept nogil:
     """out[i] = basis(beta[i] * q[i]) for the rows of a block; beta is 1 if NULL."""
+    cdef real factor
     cdef idx row = 0
     while basis == GAUSSIAN and row + EXP_BATCH <= out.rows:
-        basis_of_rows(out, q, beta, row, EXP_BATCH, GAUSSIAN)
+        gaussian_of_rows(out, q, beta, row)
         row += EXP_BATCH
     for row in range(row, out.rows):
-        basis_of_rows(out, q, beta, row, 1, basis)
+        factor = beta[row] if beta != NULL else 1
+        finish_entries(
+            Entries(
+                out=out.data + row * out.pitch, q=q + row * out.pitch, beta=&factor, rows=1,
+                columns=out.vectors * LANES, out_pitch=0, q_pitch=0,
+            ),
+            BASIS, basis,
+        )
 
 
 cdef inline bint backprop_basis_as(

@@ -140,30 +140,41 @@ cdef inline int cancelled_lanes(vec distances, vec norms, Origin origin) noexcep
     return ~lanes_above(distances, least) & ((1 << LANES) - 1)
 
 
+cdef void measure_again(
+    real* line, const real* point, vec norm, const Points* lanes, Origin origin,
+) noexcept nogil:
+    """Replace the distances from one point that have cancelled by sums of squared differences."""
+    cdef idx first, lane
+    cdef int cancelled
+    for first from 0 <= first < lanes.count by LANES:
+        cancelled = cancelled_lanes(load(line + first), norm + load(lanes.norms + first), origin)
+        for lane in range(first, min(first + LANES, lanes.count) if cancelled else first):
+            if cancelled >> (lane - first) & 1:
+                line[lane] = direct_distance(
+                    point, lanes.given + lane * lanes.pitch, origin.features
+                )
+
+
 cdef void expand(Patch out, Points rows, Points lanes, Origin origin) noexcept nogil:
     """out[i, lane] = |rows[i] - lanes[lane]|**2, where `lanes.moved` is a block of out's pitch."""
-    cdef idx i, first, lane, d = origin.features
+    cdef idx i, first, d = origin.features
     cdef Contraction products = Contraction(
         term=PRODUCT, depth=0, a=rows.moved, a_row=row_room(d), a_step=1, b=lanes.moved,
         b_step=out.pitch, beta=NULL,
     )
     cdef real* line
-    cdef vec norms, distances
-    cdef int cancelled
+    cdef vec norm, norms, distances
+    cdef int any_cancelled
     for first from 0 <= first < d by PRODUCT_DEPTH:
         products.depth, out.add = min(d - first, <idx>PRODUCT_DEPTH), first > 0
         contract(products, out)
         skip(&products, 0, PRODUCT_DEPTH, 0)
     for i in range(rows.count):
-        line = out.data + i * out.pitch
+        line, norm, any_cancelled = out.data + i * out.pitch, splat(rows.norms[i]), 0
         for first from 0 <= first < lanes.count by LANES:
-            norms = splat(rows.norms[i]) + load(lanes.norms + first)
+            norms = norm + load(lanes.norms + first)
             distances = norms - splat(2) * load(line + first)
             store(line + first, distances)
-            cancelled = cancelled_lanes(distances, norms, origin)
-            if cancelled:
-                for lane in range(first, min(first + LANES, lanes.count)):
-                    if cancelled >> (lane - first) & 1:
-                        line[lane] = direct_distance(
-                            rows.given + i * rows.pitch, lanes.given + lane * lanes.pitch, d
-                        )
+            any_cancelled |= cancelled_lanes(distances, norms, origin)
+        if any_cancelled:
+            measure_again(line, rows.given + i * rows.pitch, norm, &lanes, origin)

@@ -1,6 +1,16 @@
 # The kernels whose result is a whole (n, m) matrix.
 # Uses support, basis, contract, expansion and elementwise.
 
+cdef enum Storage:
+    FULL
+    # For rows against themselves, only the pairs on and above the diagonal are computed.
+    MIRRORED  # each is written on both sides of the diagonal
+    CONDENSED  # those above it are written end to end, as by SciPy's `pdist`
+
+cdef enum:
+    MIN_MIRRORED_FEATURES = 32  # with fewer, computing an entry is quicker than transposing it
+
+
 # Distances are symmetric, so either argument can be the one that is packed into panels and lies
 # across the lanes, while the other streams past. It is the centres, unless they are very few.
 cdef struct Pairwise:
@@ -12,6 +22,7 @@ cdef struct Pairwise:
     Origin origin
     Finish finish
     Basis basis
+    Storage storage
     real* out
     Span slab  # of the pieces; each is one patch of streamed rows in one sweep
     idx panel_rows
@@ -24,18 +35,71 @@ cdef struct Pairwise:
     void* scratch
 
 
-cdef inline void finish_patch(
+cdef inline bint is_needed(const Pairwise* job, Span streamed, Span packed) noexcept nogil:
+    return job.storage == FULL or packed.stop > streamed.start
+
+
+cdef void condense_patch(
+    const Pairwise* job, Patch patch, Span streamed, Span packed,
+) noexcept nogil:
+    cdef idx row, first, n = job.packed.count
+    for row in range(streamed.start, min(streamed.stop, packed.stop - 1)):
+        first = max(packed.start, row + 1)
+        finish_entries(
+            Entries(
+                out=job.out + row * (2 * n - row - 1) // 2 + first - row - 1,
+                q=patch.data + (row - streamed.start) * patch.pitch + first - packed.start,
+                beta=NULL, rows=1, columns=packed.stop - first, out_pitch=0, q_pitch=0,
+            ),
+            job.finish, job.basis,
+        )
+
+
+cdef void mirror_patch(const Pairwise* job, Patch patch, Span streamed, Span packed) noexcept nogil:
+    """Write finished entries. Those below the diagonal are left to the patch that mirrors them."""
+    cdef idx row, column, n = job.packed.count, count = packed.stop - packed.start
+    cdef const real* line
+    if packed.start >= streamed.stop:
+        finish_entries(
+            Entries(
+                out=job.out + streamed.start * n + packed.start, q=patch.data, beta=NULL,
+                rows=patch.rows, columns=count, out_pitch=n, q_pitch=patch.pitch,
+            ),
+            KEEP, job.basis,
+        )
+        write_block(
+            job.out + packed.start * n + streamed.start, n, patch.data, patch.pitch, patch.rows,
+            count,
+        )
+        return
+    for row in range(streamed.start, streamed.stop):
+        line = patch.data + (row - streamed.start) * patch.pitch - packed.start
+        for column in range(max(packed.start, row), packed.stop):
+            job.out[row * n + column] = job.out[column * n + row] = line[column]
+
+
+cdef void finish_patch(
     const Pairwise* job, Patch patch, const real* beta, Span streamed, Span packed,
 ) noexcept nogil:
-    cdef idx m = job.packed.count
+    """Take a patch of distances through the last function, and into the result."""
     cdef real one = 1
-    cdef real* out = job.out + streamed.start * m + packed.start
     if job.finish != BASIS_BY_COLUMN:
         beta = &one
-    finish_entries(
-        Entries(out, patch.data, beta, patch.rows, packed.stop - packed.start, m, patch.pitch),
-        job.finish, job.basis,
+    cdef Entries entries = Entries(
+        out=patch.data, q=patch.data, beta=beta,
+        rows=patch.rows, columns=packed.stop - packed.start, out_pitch=patch.pitch,
+        q_pitch=patch.pitch,
     )
+    if job.storage == CONDENSED:
+        condense_patch(job, patch, streamed, packed)
+    elif job.storage == MIRRORED:
+        if job.finish != KEEP:
+            finish_entries(entries, job.finish, job.basis)
+        mirror_patch(job, patch, streamed, packed)
+    else:
+        entries.out_pitch = job.packed.count
+        entries.out = job.out + streamed.start * entries.out_pitch + packed.start
+        finish_entries(entries, job.finish, job.basis)
 
 
 cdef void pairwise_patch(
@@ -43,8 +107,10 @@ cdef void pairwise_patch(
 ) noexcept nogil:
     cdef idx rows = streamed.stop - streamed.start, m = job.packed.count
     # The result is written in the last step, whose arithmetic then hides the wait for memory.
-    cdef idx direct = (packed.stop - packed.start) // LANES if job.finish == KEEP else 0
-    contract(sums, Patch(job.out + streamed.start * m + packed.start, m, rows, direct, False))
+    cdef idx direct = 0
+    if job.finish == KEEP and job.storage == FULL:
+        direct = (packed.stop - packed.start) // LANES
+        contract(sums, Patch(job.out + streamed.start * m + packed.start, m, rows, direct, False))
     packed.start += direct * LANES
     cdef Patch rest = Patch(
         patch, sums.b_step, rows, ceil_div(packed.stop - packed.start, LANES), False
@@ -126,8 +192,9 @@ cdef void stream_expanded(const Pairwise* job, real* panel, Span rows, Span pack
         centers = points_in(&job.packed, columns, norms_in(job, panel) + job.pitch)
         centers.moved, centers.norms = panel, norms_in(job, panel)
         patch.vectors = ceil_div(centers.count, LANES)
-        expand(patch, x, centers, job.origin)
-        finish_patch(job, patch, panel + d * job.pitch, rows, columns)
+        if is_needed(job, rows, columns):
+            expand(patch, x, centers, job.origin)
+            finish_patch(job, patch, panel + d * job.pitch, rows, columns)
         panel += job.panel_size
 
 
@@ -154,7 +221,7 @@ cdef void stream_past(const Pairwise* job, real* panels, Span rows, Span packed)
         columns = Span(first, min(first + job.panel_rows, packed.stop))
         if job.flipped:
             flipped_patch(job, sums, patch, rows, columns)
-        else:
+        elif is_needed(job, rows, columns):
             sums.beta = sums.b + d * pitch
             pairwise_patch(job, sums, patch, rows, columns)
         sums.b += job.panel_size
@@ -166,11 +233,15 @@ cdef void pairwise_task(void* raw, Team team) noexcept nogil:
     cdef idx piece, sweep = -1
     cdef Span packed, rows
     while claim(team, job.slab, &piece):
+        packed = piece_of(
+            Span(0, job.packed.count), piece // job.patches, job.panels * job.panel_rows
+        )
+        rows = piece_of(Span(0, job.streamed.count), piece % job.patches, job.patch_rows)
+        if not is_needed(job, rows, packed):
+            continue
         if sweep != piece // job.patches:
             sweep = piece // job.patches
-            packed = piece_of(Span(0, job.packed.count), sweep, job.panels * job.panel_rows)
             pack_panels(job, panels, packed)
-        rows = piece_of(Span(0, job.streamed.count), piece % job.patches, job.patch_rows)
         if job.origin.at == NULL:
             stream_past(job, panels, rows, packed)
         else:
@@ -212,6 +283,31 @@ cdef idx plan_scratch(Pairwise* job, idx room) noexcept:
     return job.panels * job.panel_size + job.patch_rows * job.pitch + job.stream_size
 
 
+cdef int run_pairwise(Pairwise* job) except -1:
+    cdef idx n = job.streamed.count, m = job.packed.count, d = job.packed.columns
+    job.origin.at = NULL
+    cdef bint expandable = job.term == DISTANCE and not job.flipped
+    _origin_memory = choose_origin(&job.origin, job.packed) if expandable else None
+
+    cdef double work = (
+        (n + 4.0) * ceil_div(m, LANES) * (2.0 * d + (EXP_WORK if job.finish != KEEP else 0) + 8)
+    )
+    cdef int threads = threads_for(work if job.storage == FULL else work / 2, n * m)
+    cdef idx size = plan_scratch(job, buffer_room(threads, (n if job.flipped else m) * d))
+    cdef idx pieces = job.patches * ceil_div(m, job.panels * job.panel_rows)
+    threads = min(<idx>threads, pieces)
+    cdef Scratch scratch = allocate(threads, size)
+    job.scratch = <void*>scratch
+    return run_pieces(pairwise_task, job, &job.slab, pieces, work / pieces, threads)
+
+
+cdef inline bint are_same(const Rows* a, const Rows* b) noexcept:
+    return (
+        a.data == b.data and a.count == b.count and a.kind == b.kind
+        and a.row_stride == b.row_stride and a.column_stride == b.column_stride
+    )
+
+
 def pairwise(
     cnp.ndarray X not None, cnp.ndarray centers not None, cnp.ndarray beta,
     cnp.ndarray out=None, bint root=False, str basis="gaussian",
@@ -231,29 +327,32 @@ def pairwise(
     job.flipped = 2 * m <= LANES < n
     if job.flipped:
         job.packed, job.streamed = job.streamed, job.packed
-    job.term, job.basis = DISTANCE, BASES[basis]
-    job.finish = ROOT if root else KEEP
-    job.beta.columns = 0
+    job.term, job.basis, job.finish = DISTANCE, GAUSSIAN, ROOT if root else KEEP
+    job.beta.columns = job.beta.row_stride = 0
     if beta is not None:
         describe_beta(&job.beta, beta, m, d)
-        job.finish = BASIS
+        job.finish, job.basis = BASIS, BASES[basis]
         if job.beta.columns != 1:
             job.term = DISTANCE_TIMES_A if job.flipped else DISTANCE_TIMES_B
         elif not job.flipped:
             job.finish = BASIS_BY_COLUMN
-    job.origin.at = NULL
-    cdef bint expandable = job.term == DISTANCE and not job.flipped
-    _origin_memory = choose_origin(&job.origin, job.packed) if expandable else None
+    cdef bint symmetric = are_same(&job.packed, &job.streamed) and job.beta.row_stride == 0
+    job.storage = MIRRORED if symmetric and d >= MIN_MIRRORED_FEATURES and n > PATCH_ROWS else FULL
+    run_pairwise(&job)
+    return out
 
-    cdef double work = (
-        (job.streamed.count + 4.0) * ceil_div(job.packed.count, LANES)
-        * (2.0 * d + (EXP_WORK if job.finish != KEEP else 0) + 8)
-    )
-    cdef int threads = threads_for(work, n * m)
-    cdef idx size = plan_scratch(&job, buffer_room(threads, m * d))
-    cdef idx pieces = job.patches * ceil_div(job.packed.count, job.panels * job.panel_rows)
-    threads = min(<idx>threads, pieces)
-    cdef Scratch scratch = allocate(threads, size)
-    job.scratch = <void*>scratch
-    run_pieces(pairwise_task, &job, &job.slab, pieces, work / pieces, threads)
+
+def condensed_distances(cnp.ndarray X not None, cnp.ndarray out, bint root):
+    """The squared distances, or their roots, between each row and each later one."""
+    cdef Pairwise job
+    describe(&job.streamed, X)
+    cdef cnp.npy_intp pairs = <object>job.streamed.count * (job.streamed.count - 1) // 2
+    if out is None:
+        out = new_result(1, &pairs)
+    job.out = result_data(out, pairs, 1)
+    job.packed, job.flipped, job.storage = job.streamed, False, CONDENSED
+    job.term, job.basis, job.finish = DISTANCE, GAUSSIAN, ROOT if root else KEEP
+    job.beta.columns = 0
+    if pairs:
+        run_pairwise(&job)
     return out

@@ -48,10 +48,6 @@ cdef class Layer:
         """Add to the gradient, and set dx. May overwrite dy."""
 
 
-cdef inline const real* matrix_data(const real[:, ::1] matrix) noexcept:
-    return &matrix[0, 0] if matrix.shape[0] and matrix.shape[1] else NULL
-
-
 cdef inline void multiply(
     real* out, const real* weights, idx inputs, idx outputs, const real* x, const Step* step,
     bint add,

@@ -29,6 +29,8 @@ cdef class Radial(Layer):
     `beta` is (m, 1) or (m, d). With `normalize`, a Gaussian h is divided by its sum; it is then
     computed as exp(least - exponent), so that it cannot vanish far from the centres.
 
+    If `weights` and `bias` are None, y is h itself.
+
     With `fixed` the centres will not change, and so distances from them may be expanded.
 
     The scratch rows are: the running sums (k outputs, the sum of h, the least exponent); the
@@ -36,44 +38,49 @@ cdef class Radial(Layer):
     if they are kept; any expansion's.
     """
 
-    cdef const real[:, ::1] centers_view, beta_view, weights_view
-    cdef const real[::1] bias
+    cdef tuple arrays
     cdef const real* centers
     cdef const real* beta
     cdef const real* weights
+    cdef const real* bias
     cdef idx units, beta_columns, section_rows
-    cdef bint per_feature, normalize
+    cdef idx k  # the columns of the weights
+    cdef bint per_feature, normalize, has_weights
     cdef Basis basis
     cdef ExpandedUnits expanded
 
     def __init__(
-        self, const real[:, ::1] centers not None, const real[:, ::1] beta not None,
-        const real[:, ::1] weights not None, const real[::1] bias not None, bint normalize=False,
-        bint fixed=False, str basis="gaussian",
+        self, cnp.ndarray centers not None, cnp.ndarray beta not None, cnp.ndarray weights,
+        cnp.ndarray bias, bint normalize=False, bint fixed=False, str basis="gaussian",
     ):
-        self.units, self.inputs, self.outputs = centers.shape[0], centers.shape[1], bias.shape[0]
-        self.beta_columns = beta.shape[1]
+        require(centers.ndim == beta.ndim == 2, "the centres and beta must be matrices")
+        self.units, self.inputs = centers.shape[0], centers.shape[1]
+        self.beta_columns, self.outputs = beta.shape[1], self.units
         require(
             beta.shape[0] == self.units and self.beta_columns in (1, self.inputs),
             "beta doesn't fit the centres",
         )
+        self.arrays = (centers, beta, weights, bias)
+        self.centers, self.beta = real_data(centers), real_data(beta)
+        self.basis, self.has_weights = BASES[basis], weights is not None
+        if self.has_weights:
+            require(
+                weights.ndim == 2 and weights.shape[0] == self.units
+                and bias is not None and weights.shape[1] == cnp.PyArray_SIZE(bias),
+                "the weights don't fit the centres and the bias",
+            )
+            self.weights, self.bias = real_data(weights), real_data(bias)
+            self.outputs = self.k = weights.shape[1]
         require(
-            weights.shape[0] == self.units and weights.shape[1] == self.outputs,
-            "the weights don't fit the centres and the bias",
+            not normalize or (self.basis == GAUSSIAN and self.has_weights),
+            "only Gaussian units with weights can be normalised",
         )
-        self.basis = BASES[basis]
-        require(self.basis == GAUSSIAN or not normalize, "only Gaussian units can be normalised")
-        self.centers_view, self.beta_view, self.weights_view = centers, beta, weights
-        self.centers, self.beta = matrix_data(centers), matrix_data(beta)
-        self.weights, self.bias = matrix_data(weights), bias
         self.per_feature, self.normalize = self.beta_columns != 1, normalize
         if fixed and not self.per_feature:
             self.expanded = ExpandedUnits.of(self.centers, self.units, self.inputs)
-        self.section_rows = max(self.outputs + 2, self.inputs if self.units > SECTION else 0)
-        self.parameter_count = (
-            self.units * (self.inputs + self.beta_columns + self.outputs) + self.outputs
-        )
-        self.work = 2.0 * self.units * (self.inputs + self.beta_columns + self.outputs + EXP_WORK)
+        self.section_rows = max(self.k + 2, self.inputs if self.units > SECTION else 0)
+        self.parameter_count = self.units * (self.inputs + self.beta_columns + self.k) + self.k
+        self.work = 2.0 * self.units * (self.inputs + self.beta_columns + self.k + EXP_WORK)
 
     cdef int expect(self, idx rows) except -1:
         return 0 if self.expanded is None else self.expanded.expect(rows)
@@ -82,7 +89,7 @@ cdef class Radial(Layer):
         return max(ceil_div(self.units, SECTION), 1)
 
     cdef idx divisible_units(self) noexcept nogil:
-        return self.units if self.units <= SECTION and not self.normalize else 0
+        return self.units * (self.units <= SECTION and self.has_weights and not self.normalize)
 
     cdef inline Span section_units(self, const Step* step, idx section) noexcept nogil:
         return share(
@@ -102,7 +109,7 @@ cdef class Radial(Layer):
     cdef inline idx rows_before_chunks(self, const Step* step) noexcept nogil:
         if step.gradient == NULL:
             return self.rows_of_sums(step)
-        return self.rows_of_sums(step) + room_by_rows(self.outputs) + room_by_rows(self.inputs)
+        return self.rows_of_sums(step) + room_by_rows(self.k) + room_by_rows(self.inputs)
 
     cdef inline idx own_rows(self, const Step* step) noexcept nogil:
         cdef idx kept = 2 * self.units * (step.gradient != NULL and self.stores_activations(step))
@@ -131,6 +138,10 @@ cdef class Radial(Layer):
             if self.stores_activations(step):
                 chunk.q = chunks + (3 * CHUNK * step.threads + 2 * first) * step.pitch
             chunk.h = chunk.q + chunk.units * step.pitch
+        if not self.has_weights:
+            chunk.h = step.y + first * step.pitch
+            if step.gradient != NULL:
+                chunk.g = step.dy + first * step.pitch
         return chunk
 
     cdef inline void prefetch_next_chunk(self, const Step* step, const real* table) noexcept nogil:
@@ -188,7 +199,7 @@ cdef class Radial(Layer):
     cdef inline void activate_relative(
         self, Chunk chunk, idx lane, idx pitch, real* sums, bint accumulate,
     ) noexcept nogil:
-        cdef real* total = sums + self.outputs * pitch
+        cdef real* total = sums + self.k * pitch
         cdef real* h = chunk.h + lane
         cdef const real* beta = self.beta + chunk.first
         cdef bint per_feature = self.per_feature
@@ -211,34 +222,35 @@ cdef class Radial(Layer):
 
     cdef inline void lower_least(self, real* sums, idx pitch, vec candidate) noexcept nogil:
         """Online softmax: when the least exponent falls by t, scale the running sums by exp(-t)."""
-        cdef real* least = sums + (self.outputs + 1) * pitch
+        cdef real* least = sums + (self.k + 1) * pitch
         cdef vec lower = vmin(candidate, load(least)), ratio = vexp(lower - load(least))
         cdef idx o
-        for o in range(self.outputs + 1):
+        for o in range(self.k + 1):
             store(sums + o * pitch, load(sums + o * pitch) * ratio)
         store(least, lower)
 
     cdef void forward_section(self, const Step* step, idx section, int member) noexcept nogil:
         cdef real* sums = step.scratch if section == 0 else self.section_sums(step, section)
-        cdef real* total = sums + self.outputs * step.pitch
+        cdef real* total = sums + self.k * step.pitch
         cdef idx first, lane, pitch = step.pitch, lanes = step.vectors * LANES
         cdef Span units = self.section_units(step, section)
         cdef Chunk chunk
-        clear(sums, (self.outputs + 1) * pitch)
-        for lane from 0 <= lane < lanes by LANES:
-            store(total + pitch + lane, splat(REAL_MAX))
+        clear(sums, (self.k + 1) * pitch)
+        if self.normalize:
+            for lane from 0 <= lane < lanes by LANES:
+                store(total + pitch + lane, splat(REAL_MAX))
         for first from units.start <= first < units.stop by CHUNK:
             chunk = self.chunk_at(step, first, units.stop, member)
             self.measure(step, chunk, member)
             self.activate(step, chunk, sums, True)
-            multiply(
-                sums, self.weights + first * self.outputs, chunk.units, self.outputs, chunk.h,
-                step, True,
-            )
+            if self.has_weights:
+                multiply(
+                    sums, self.weights + first * self.k, chunk.units, self.k, chunk.h, step, True
+                )
 
     cdef void backward_section(self, const Sections* job, idx section, int member) noexcept nogil:
         cdef const Step* step = job.step
-        cdef idx first, d = self.inputs, k = self.outputs
+        cdef idx first, d = self.inputs, k = self.k
         cdef Span units = self.section_units(step, section)
         cdef real* by_beta = step.gradient + self.units * d
         cdef real* by_weights = by_beta + self.units * self.beta_columns
@@ -253,6 +265,8 @@ cdef class Radial(Layer):
             if section > 0:
                 sums.dx = self.section_sums(step, section)
             clear(sums.dx, d * step.pitch)
+        if self.expanded is not None and step.first_block:
+            self.expanded.start_center_grad(self.for_expansion(step), units)
         for first from units.start <= first < units.stop by CHUNK:
             chunk = self.chunk_at(step, first, units.stop, member)
             self.prefetch_next_chunk(step, step.gradient + first * d)
@@ -260,10 +274,11 @@ cdef class Radial(Layer):
                 self.measure(step, chunk, member)
             if not self.stores_activations(step) or self.normalize:
                 self.activate(step, chunk, step.scratch, False)
-            multiply_back(
-                chunk.g, by_weights + first * k, self.weights + first * k, chunk.units, k,
-                chunk.h, job.dy_by_rows, step,
-            )
+            if self.has_weights:
+                multiply_back(
+                    chunk.g, by_weights + first * k, self.weights + first * k, chunk.units, k,
+                    chunk.h, job.dy_by_rows, step,
+                )
             overflowed = self.backprop_activation(step, chunk, by_beta)
             sums.units, sums.g = chunk.units, chunk.g
             sums.centers, sums.grad = self.centers + first * d, step.gradient + first * d
@@ -271,12 +286,14 @@ cdef class Radial(Layer):
                 sums.beta, sums.grad_beta = self.beta + first * d, by_beta + first * d
             if overflowed:
                 sum_distant_rows(&sums)
-            elif self.expanded is not None and step.dx == NULL:
+            elif self.expanded is not None:
                 self.expanded.add_center_grad(
                     self.for_expansion(step), sums, chunk.g, chunk.q, first, member
                 )
             else:
                 sum_rows(&sums)
+        if self.expanded is not None and step.last_block:
+            self.expanded.finish_center_grad(self.for_expansion(step), units)
 
     cdef bint backprop_activation(
         self, const Step* step, Chunk chunk, real* by_beta,
@@ -296,7 +313,7 @@ cdef class Radial(Layer):
 
     cdef inline void backprop_normalization(self, const Step* step, Chunk chunk) noexcept nogil:
         """Subtract the term that all units share. A capped exponent has no gradient."""
-        cdef const real* shared_grad = step.scratch + self.outputs * step.pitch
+        cdef const real* shared_grad = step.scratch + self.k * step.pitch
         cdef idx j, lane, at
         cdef vec beta, g
         for j in range(chunk.units):
@@ -309,7 +326,7 @@ cdef class Radial(Layer):
 
     cdef void merge_section(self, const Step* step, idx section, bint backward) noexcept nogil:
         cdef real* sums = self.section_sums(step, section)
-        cdef idx lane, pitch = step.pitch, least = (self.outputs + 1) * pitch
+        cdef idx lane, pitch = step.pitch, least = (self.k + 1) * pitch
         if backward:
             if step.dx != NULL:
                 add_to(step.dx, sums, self.inputs * pitch)
@@ -331,8 +348,8 @@ cdef class Radial(Layer):
         cdef real* room = step.scratch + self.rows_of_sums(step) * step.pitch
         cdef idx section
         if backward:
-            job.dy_by_rows = lay_by_rows(room, step.dy, self.outputs, step.rows, step.pitch)
-            room += room_by_rows(self.outputs) * step.pitch
+            job.dy_by_rows = lay_by_rows(room, step.dy, self.k, step.rows, step.pitch)
+            room += room_by_rows(self.k) * step.pitch
         if backward and step.dx == NULL and self.units > TILE_ROWS and self.expanded is None:
             job.x_by_rows = lay_by_rows(room, step.x, self.inputs, step.rows, step.pitch)
         if step.threads > 1:
@@ -344,30 +361,38 @@ cdef class Radial(Layer):
                 self.merge_section(step, section, backward)
 
     cdef void forward(self, const Step* step) noexcept nogil:
-        cdef const real* total = step.scratch + self.outputs * step.pitch
-        cdef const real* sums = step.scratch - step.partners.member * step.partner_stride
-        cdef idx o, lane, partner
-        cdef vec y
         if self.expanded is not None:
             self.expanded.move_x(self.for_expansion(step))
         self.run_sections(step, False)
         barrier_wait(step.partners)
-        for o in range(self.outputs):
+        if step.partners.size == 1 and not self.normalize:
+            self.write_outputs(step[0], 1, False)
+        else:
+            self.write_outputs(step[0], step.partners.size, self.normalize)
+
+    cdef inline void write_outputs(self, Step step, int partners, bint normalize) noexcept nogil:
+        """y = (the partners' sums) / (the sum of h, if normalised) + bias"""
+        cdef const real* total = step.scratch + self.k * step.pitch
+        cdef const real* sums = step.scratch - step.partners.member * step.partner_stride
+        cdef idx o, lane, partner
+        cdef vec y, bias
+        for o in range(self.k):
+            bias = splat(self.bias[o])
             for lane from 0 <= lane < step.vectors * LANES by LANES:
                 y = load(sums + o * step.pitch + lane)
-                for partner in range(1, step.partners.size):
+                for partner in range(1, partners):
                     y += load(sums + partner * step.partner_stride + o * step.pitch + lane)
-                if self.normalize:
+                if normalize:
                     y /= load(total + lane)
-                store(step.y + o * step.pitch + lane, y + splat(self.bias[o]))
+                store(step.y + o * step.pitch + lane, y + bias)
 
     cdef void backward(self, const Step* step) noexcept nogil:
-        cdef real* total = step.scratch + self.outputs * step.pitch
+        cdef real* total = step.scratch + self.k * step.pitch
         cdef idx o, lane, at
         cdef vec inverse, shared_grad
         if step.partners.member == 0:
             add_row_totals(
-                step.gradient + self.parameter_count - self.outputs, step.dy, self.outputs,
+                step.gradient + self.parameter_count - self.k, step.dy, self.k,
                 step.pitch, step.vectors,
             )
         if self.normalize:
@@ -376,7 +401,7 @@ cdef class Radial(Layer):
             for lane from 0 <= lane < step.vectors * LANES by LANES:
                 inverse = splat(1) / load(total + lane)
                 shared_grad = splat(0)
-                for o in range(self.outputs):
+                for o in range(self.k):
                     at = o * step.pitch + lane
                     store(step.dy + at, load(step.dy + at) * inverse)
                     shared_grad += load(step.dy + at) * load(step.scratch + at)
@@ -389,3 +414,23 @@ cdef void sections_task(void* raw, Team team) noexcept nogil:
     cdef idx section
     while claim(team, Span(0, (<Radial>job.layer).sections()), &section):
         (<Radial>job.layer).run_section(job, section, team.member)
+
+
+cdef cnp.ndarray as_real_matrix(value):
+    """`value` as a C matrix of the engine's precision. A scalar or a vector becomes one column."""
+    cdef cnp.ndarray array = cnp.PyArray_FROMANY(
+        value, REAL_KIND, 0, 2, cnp.NPY_ARRAY_CARRAY_RO | cnp.NPY_ARRAY_FORCECAST
+    )
+    cdef cnp.npy_intp[2] column = [cnp.PyArray_SIZE(array), 1]
+    cdef cnp.PyArray_Dims shape = cnp.PyArray_Dims(&column[0], 2)
+    return array if array.ndim == 2 else cnp.PyArray_Newshape(array, &shape, cnp.NPY_CORDER)
+
+
+def fixed_radial(centers, beta, weights, bias, bint normalize, str basis):
+    """A `Radial` that won't be trained, from parameters in any dtype and in their public shapes."""
+    cdef cnp.ndarray center_matrix = as_real_matrix(centers), beta_matrix = as_real_matrix(beta)
+    if beta_matrix.shape[0] == 1:
+        beta_matrix = cnp.PyArray_Repeat(beta_matrix, center_matrix.shape[0], 0)
+    if weights is not None:
+        weights, bias = as_real_matrix(weights), as_real_matrix(bias)
+    return Radial(center_matrix, beta_matrix, weights, bias, normalize, True, basis)

@@ -56,6 +56,23 @@ cdef inline void transpose_rows(
         store_transposed(block + f * pitch, pitch, columns - f, LANES, rows, f)
 
 
+cdef inline void write_narrow_block(
+    real* out, const real* block, idx pitch, int columns, idx count,
+) noexcept nogil:
+    """For contiguous rows shorter than a vector. Each store's excess is overwritten by the next."""
+    cdef const real* features[LANES]
+    cdef idx row = 0
+    cdef int i
+    for i in range(LANES):
+        features[i] = block + min(i, columns - 1) * pitch
+    while (count - row - LANES + 1) * columns >= LANES:
+        store_transposed(out + row * columns, columns, LANES, LANES, features, row)
+        row += LANES
+    for row in range(row, count):
+        for i in range(columns):
+            out[row * columns + i] = features[i][row]
+
+
 cdef void write_block(
     real* out, idx out_pitch, const real* block, idx pitch, idx columns, idx count,
 ) noexcept nogil:
@@ -71,19 +88,18 @@ cdef void write_block(
             for row in range(count):
                 out[row * out_pitch + f] = block[f * pitch + row]
         return
+    if columns == out_pitch < LANES:
+        write_narrow_block(out, block, pitch, columns, count)
+        return
     for f from 0 <= f < columns by LANES:
         width = min(columns - f, <idx>LANES)
         for i in range(LANES):
             features[i] = block + (f + min(i, width - 1)) * pitch
         for row from 0 <= row < count by LANES:
-            if columns == out_pitch < LANES and (count - row - LANES) * columns >= LANES:
-                # Whole vectors are quicker, and the next rows overwrite the excess.
-                store_transposed(out + row * out_pitch, out_pitch, LANES, LANES, features, row)
-            else:
-                store_transposed(
-                    out + row * out_pitch + f, out_pitch, min(count - row, <idx>LANES), width,
-                    features, row,
-                )
+            store_transposed(
+                out + row * out_pitch + f, out_pitch, min(count - row, <idx>LANES), width, features,
+                row,
+            )
 
 
 cdef inline void clear_spare_lanes(real* block, idx pitch, idx columns, idx count) noexcept nogil:
