@@ -17,7 +17,7 @@ from torch.autograd.forward_ad import unpack_dual
 
 from ._core import engines
 from ._kernels import functions
-from ._kernels.arguments import Array, check_beta_shape
+from ._kernels.arguments import Array, check_beta_shape, real_array
 
 __all__ = ["RBF", "activations", "forward"]
 
@@ -163,16 +163,15 @@ class RBF(nn.Module):
             raise ValueError("X has NaN or infinity; it must be finite")
         chosen = torch.randperm(len(rows))[: max(_KMEANS_ROWS, 10 * self.n_centers)]
         sample = rows[chosen].cpu().double().numpy()
-        scale = np.ones(self.in_features)
-        if self.widths == "feature":
-            scale = np.where(np.ptp(sample, axis=0) > 0, sample.std(axis=0), 1)
+        varying = np.ptp(sample, axis=0) > 0
+        scale = np.where(varying & (self.widths == "feature"), sample.std(axis=0), 1)
         sample = sample / scale
         seed = int(torch.randint(2**31, ()))
         kmeans = KMeans(self.n_centers, n_init=1, max_iter=20, random_state=seed).fit(sample)
         # A Gaussian's deviation is the distance from a typical row to its second-nearest centre.
-        rank = min(1, self.n_centers - 1)
-        distances = functions.sqdist(sample, kmeans.cluster_centers_)
-        variance = np.partition(distances, rank, axis=1)[:, rank].mean() or 1.0
+        distances = functions.sqdist(sample, np.unique(kmeans.cluster_centers_, axis=0))
+        rank = min(1, distances.shape[1] - 1)
+        variance = np.partition(distances, rank)[:, rank].mean() if varying.any() else 1.0
         log_beta = torch.from_numpy(-np.log(2 * variance * scale**2))
         self.centers.copy_(torch.from_numpy(kmeans.cluster_centers_ * scale))
         self.log_beta.copy_(log_beta if self.widths == "feature" else log_beta[0])
@@ -230,7 +229,8 @@ def _apply(X: Tensor, centers: Tensor, beta: Tensor | float, weights: Tensor | N
     if not dtype.is_floating_point and not dtype.is_complex:
         dtype = torch.get_default_dtype()
     if not isinstance(beta, Tensor):
-        beta = torch.tensor(beta, dtype=dtype, device=X.device)
+        number = beta if isinstance(beta, int | float) else real_array(beta, "beta")
+        beta = torch.tensor(number, dtype=dtype, device=X.device)
     _check_tensors(beta=beta)
     check_beta_shape(tuple(beta.shape), m, d)
     tensors = [rows, centers, beta] if weights is None else [rows, centers, beta, weights]
@@ -254,7 +254,8 @@ def _with_tensor_operations(
     X: Tensor, centers: Tensor, beta: Tensor, weights: Tensor | None = None
 ) -> Tensor:
     gaps = X[:, None] - centers
-    exponents = (beta * gaps * gaps).sum(-1) if beta.ndim == 2 else beta * (gaps * gaps).sum(-1)
+    # In this order, a distant row's gradient is (0 * gap) * gap, never 0 times an infinite square.
+    exponents = ((beta[:, None] if beta.ndim == 1 else beta) * gaps * gaps).sum(-1)
     return torch.exp(-exponents) if weights is None else torch.exp(-exponents) @ weights
 
 

@@ -9,7 +9,7 @@ import matplotlib
 import pytest
 
 import fastrbf
-from fastrbf._kernels import dropins
+from fastrbf._kernels import density, dropins
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -17,6 +17,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_code_runs_and_links_resolve(page, tmp_path, monkeypatch):
+    if page.name == "torch.md":
+        pytest.importorskip("torch")
     matplotlib.use("agg")
     monkeypatch.chdir(tmp_path)
     text, namespace = page.read_text(encoding="utf-8"), {}
@@ -33,13 +35,16 @@ def test_code_runs_and_links_resolve(page, tmp_path, monkeypatch):
             ]
 
 
-def test_docstring_examples():
-    failed, attempted = doctest.testmod(dropins)
+@pytest.mark.parametrize("module", [density, dropins])
+def test_docstring_examples(module):
+    failed, attempted = doctest.testmod(module)
     assert attempted and not failed
 
 
-@pytest.mark.parametrize("module", ["", "dask", "matlab", "plot"])
+@pytest.mark.parametrize("module", ["", "dask", "matlab", "plot", "torch"])
 def test_public_names_document_their_parameters(module):
+    if module == "torch":
+        pytest.importorskip("torch")
     home = getattr(fastrbf, module) if module else fastrbf
     for name in home.__all__:
         public = getattr(home, name)

@@ -64,6 +64,18 @@ def test_first_and_second_derivatives_match_finite_differences(function, count, 
     assert torch.autograd.gradgradcheck(function, arguments)
 
 
+@pytest.mark.parametrize("create_graph", [False, True])
+def test_a_distant_row_adds_nothing(create_graph):
+    X, centers, beta, *_ = tensors(4, 2, 3, 1, dtype=np.float32)
+    found = [
+        torch.autograd.grad(
+            activations(rows, centers, beta).sum(), [centers, beta], create_graph=create_graph
+        )
+        for rows in (X, torch.cat([X, torch.full((1, 2), 1e20)]))
+    ]
+    torch.testing.assert_close(*found)
+
+
 def test_one_tensor_as_both_rows_and_centres():
     X = tensors(4, 2, 1, 1)[0]
     total = activations(X, X, 0.5).square().sum()
@@ -159,6 +171,7 @@ def test_learns_from_columns_of_any_scale_after_init_from():
     ("call", "message"),
     [
         (lambda: RBF(0, 3), "in_features is 0"),
+        (lambda: activations(*torch.ones(2, 3, 2), "wide"), "beta has dtype"),
         (lambda: RBF(2, 3, 0), "out_features is 0"),
         (lambda: RBF(2, 3, widths="full"), "widths is 'full'"),
         (lambda: RBF(2, 3)(torch.ones(4, 3)), r"X has shape \(4, 3\)"),
