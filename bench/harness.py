@@ -29,6 +29,7 @@ MB = 1e6
 CLEARLY_BEHIND = 3
 LONG_CALL = 1.5  # Seconds; beyond this, warm-up and noise are small beside the call.
 LIBRARIES = ("fastrbf", "numpy", "scipy", "sklearn", "pandas", "faiss", "torch", "jax", "catboost")
+LIBRARIES += ("numba", "numkong", "pykeops")
 OVERRIDES = ("FASTRBF_ISA", "NPY_DISABLE_CPU_FEATURES", "OMP_NUM_THREADS", "OPENBLAS_CORETYPE")
 
 

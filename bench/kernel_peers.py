@@ -5,12 +5,15 @@ Conversion to the library's array type and compilation are not timed. Libraries 
 first use, so that a run needs only those it names.
 """
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from harness import Call
+
+import fastrbf
 
 MAX_TEMPORARY_BYTES = 1e9
 CACHE_BYTES = 2**20
@@ -176,8 +179,6 @@ def faiss_peer(kernel: str, p: Problem) -> Call | None:
 def torch_peer(kernel: str, p: Problem) -> Call:
     import torch
 
-    import fastrbf
-
     torch.set_num_threads(fastrbf.build_info()["threads"])
 
     def make(centers: Any, beta: Any) -> Callable[..., Any]:
@@ -237,6 +238,53 @@ def jax_peer(kernel: str, p: Problem, *, direct: bool = False) -> Call | None:
     return lambda: compiled(on_device).block_until_ready()
 
 
+def numba_peer(kernel: str, p: Problem) -> Call | None:
+    os.environ.setdefault("NUMBA_NUM_THREADS", str(fastrbf.build_info()["threads"]))
+    import numba_loops
+
+    if kernel in ("sqdist", "activations") and _matrix_fits(p):
+        beta = None if kernel == "sqdist" else p.beta
+        call = partial(numba_loops.matrix, p.X, p.centers, beta)
+    elif kernel == "forward":
+        call = partial(numba_loops.forward, p.X, p.centers, p.beta, p.weights, p.bias)
+    else:
+        return None
+    call.func(p.X[:1], *call.args[1:])  # compiles
+    return call
+
+
+def numkong_peer(kernel: str, p: Problem) -> Call | None:
+    """Its packed form is several times quicker than its `cdist`, but gives roots, in float64."""
+    import numkong
+
+    threads = fastrbf.build_info()["threads"]
+
+    def distances(X: np.ndarray, centers: np.ndarray) -> np.ndarray:
+        roots = numkong.euclideans_packed(X, numkong.dots_pack(centers), threads=threads)
+        return np.square(np.asarray(roots), dtype=X.dtype)
+
+    return _from_distances(distances, kernel, p)
+
+
+def keops_peer(kernel: str, p: Problem) -> Call | None:
+    """KeOps has only reductions. It compiles each size of formula, and keeps that on disk."""
+    if kernel != "forward":
+        return None
+    os.environ.setdefault("KEOPS_VERBOSE", "0")
+    os.environ.setdefault("PYKEOPS_VERBOSE", "0")
+    from pykeops.numpy import Genred
+
+    d, k = p.X.shape[1], len(p.bias)
+    variables = [f"x = Vi({d})", f"c = Vj({d})", "b = Vj(1)", f"w = Vj({k})"]
+    total = Genred("Exp(-b * SqDist(x, c)) * w", variables, axis=1)
+
+    def forward(X: np.ndarray) -> np.ndarray:
+        return total(X, p.centers, p.beta[:, None], p.weights, backend="CPU") + p.bias
+
+    forward(p.X[:1])  # compiles
+    return partial(forward, p.X)
+
+
 PEERS: dict[str, Callable[[str, Problem], Call | None]] = {
     "numpy": numpy_in_place,
     "numpy-chunked": numpy_chunked,
@@ -247,4 +295,7 @@ PEERS: dict[str, Callable[[str, Problem], Call | None]] = {
     "torch": torch_peer,
     "jax": jax_peer,
     "jax-direct": partial(jax_peer, direct=True),
+    "numba": numba_peer,
+    "numkong": numkong_peer,
+    "keops": keops_peer,
 }

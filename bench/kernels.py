@@ -1,4 +1,4 @@
-"""Time each kernel beside NumPy, SciPy, scikit-learn, Faiss, PyTorch and JAX.
+"""Time the kernels beside NumPy, SciPy, scikit-learn, Faiss, PyTorch, JAX, Numba, NumKong, KeOps.
 
 Each side allocates its own result. Speed-up is the fastest peer's time over ours. Results are
 checked against float64: an inexact peer is named but still counts, and if ours is inexact the
@@ -44,7 +44,7 @@ RAGGED_RANGES = {
     "ragged-narrow": ((500, 1, 20, 2), (9000, 40, 500, 12)),
     "ragged-wide": ((500, 256, 100, 2), (4000, 600, 700, 30)),
 }
-TARGETS = {"sqdist": 3, "activations": 3, "forward": 2, "loss_and_grad": 4, "gaussian": 2}
+TARGETS = {"sqdist": 3, "activations": 3.3, "forward": 3, "loss_and_grad": 4.5, "gaussian": 2}
 TOLERANCES = {"float32": 1e-3, "float64": 1e-9}  # Relative to an array's largest entry.
 CHECKED_ROWS = 32
 
