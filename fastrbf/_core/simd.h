@@ -128,9 +128,7 @@ INLINE vec vabs(vec v) { return as_vec(as_bits(v) & ((word)-1 >> 1)); }
 
 /* Bit i is the sign of lane i. */
 INLINE int sign_bits(bits b) {
-#if VECTOR_BITS == 512
-    return REAL_BITS == 32 ? _mm512_movepi32_mask((__m512i)b) : _mm512_movepi64_mask((__m512i)b);
-#elif defined(X86)
+#if defined(X86) && VECTOR_BITS < 512
     return X86(movemask)(as_vec(b));
 #else
     word lanes[LANES], found = 0;
@@ -141,7 +139,14 @@ INLINE int sign_bits(bits b) {
 }
 
 /* Bit i is set if a[i] > b[i]. */
-INLINE int lanes_above(vec a, vec b) { return sign_bits(MASK(a > b)); }
+INLINE int lanes_above(vec a, vec b) {
+#if VECTOR_BITS == 512
+    return REAL_BITS == 32 ? _mm512_cmp_ps_mask((__m512)a, (__m512)b, _CMP_GT_OQ)
+        : _mm512_cmp_pd_mask((__m512d)a, (__m512d)b, _CMP_GT_OQ);
+#else
+    return sign_bits(MASK(a > b));
+#endif
+}
 
 /* vmin and vmax return `b` when either argument is NaN. */
 #ifdef X86

@@ -44,7 +44,8 @@ def test_logpdf_is_right_at_every_distance(offset, isa):
     data[:, :2] = [[40, -40], [0, 0]]  # so the nearest point can have no weight, or hardly any
     kde = fastrbf.gaussian_kde(data + offset, weights=weights)
     line = np.r_[np.linspace(-60, 60, 200), np.geomspace(100, 1e100, 20)]
-    points = np.array([rng.permutation(line), 0 * line]) + offset
+    line = np.r_[rng.permutation(line), line, np.linspace(-1e4, -500, 70), line]  # mixed, and runs
+    points = np.array([line, 0 * line]) + offset
     log_density = kde.logpdf(points)
     assert_allclose(log_density, exact_logpdf(kde, points), rtol=1e-13)
     assert_array_equal(log_density, [kde.logpdf(point)[0] for point in points.T])

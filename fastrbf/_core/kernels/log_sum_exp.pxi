@@ -6,6 +6,7 @@
 cdef enum:
     SUM_ROWS = EXP_BATCH * LANES  # of X, in one piece of work
     SUM_RUN = 512  # terms are added in runs of this many, which limits the rounding error
+    VANISHING_EXPONENT = 1024  # 2**-q is 0 beyond this, in both precisions
 
 
 cdef struct LogSumExp:
@@ -72,23 +73,37 @@ cdef inline void least_distances(
             least[v] = vmin(q[v], least[v])
 
 
-cdef inline void log_sum_exp_block(
-    const LogSumExp* job, real* block, Span rows, int vectors,
+cdef inline bint all_terms_vanish(const vec* least, int vectors) noexcept nogil:
+    cdef vec smallest = least[0]
+    cdef int v
+    for v in range(1, vectors):
+        smallest = vmin(least[v], smallest)
+    return lanes_above(smallest, splat(VANISHING_EXPONENT)) == (1 << LANES) - 1
+
+
+cdef inline bint log_sum_exp_block(
+    const LogSumExp* job, real* block, Span rows, int vectors, bint expect_far,
 ) noexcept nogil:
+    """Returns whether any row needed a shift. `expect_far` changes the work but not the result."""
     cdef vec total[EXP_BATCH]
     cdef vec shift[EXP_BATCH]
     # Beside a sum above this, all the terms that can underflow are less than a rounding error.
     cdef vec safe = splat(1e20 * job.center_count / REAL_MAX), zero = splat(0)
     cdef int v, far = 0
     read_block(block, SUM_ROWS, &job.x, rows.start, rows.stop - rows.start)
-    sum_gaussians(total, job, block, NULL, vectors)
     for v in range(vectors):
-        shift[v] = zero
-        far |= lanes_above(safe, total[v])
-    if far:
+        total[v] = shift[v] = zero
+    if expect_far:
         least_distances(shift, job, block, vectors)
-        for v in range(vectors):
-            shift[v] = if_less(total[v], safe, shift[v], zero)
+    if not all_terms_vanish(shift, vectors):
+        sum_gaussians(total, job, block, NULL, vectors)
+    for v in range(vectors):
+        far |= lanes_above(safe, total[v])
+    if far and not expect_far:
+        least_distances(shift, job, block, vectors)
+    for v in range(vectors):
+        shift[v] = if_less(total[v], safe, shift[v], zero)
+    if far:
         sum_gaussians(total, job, block, shift, vectors)
     for v in range(vectors):
         store_first(
@@ -96,6 +111,7 @@ cdef inline void log_sum_exp_block(
             if_equal(total[v], zero, splat(-INFINITY), vlog(total[v]) - splat(M_LN2) * shift[v]),
             min(rows.stop - rows.start - v * LANES, <idx>LANES),
         )
+    return far != 0
 
 
 cdef void log_sum_exp_task(void* raw, Team team) noexcept nogil:
@@ -103,13 +119,14 @@ cdef void log_sum_exp_task(void* raw, Team team) noexcept nogil:
     cdef real* block = (<Scratch>job.scratch).part(team.member)
     cdef idx piece, lane
     cdef Span rows
+    cdef bint far = False
     while claim(team, job.slab, &piece):
         rows = piece_of(Span(0, job.x.count), piece, SUM_ROWS)
         if rows.stop - rows.start > SUM_ROWS - LANES:
-            log_sum_exp_block(job, block, rows, EXP_BATCH)
+            far = log_sum_exp_block(job, block, rows, EXP_BATCH, far)
         else:
             for lane in range(ceil_div(rows.stop - rows.start, LANES)):
-                log_sum_exp_block(job, block, piece_of(rows, lane, LANES), 1)
+                far = log_sum_exp_block(job, block, piece_of(rows, lane, LANES), 1, far)
 
 
 def log_sum_exp(cnp.ndarray X not None, cnp.ndarray centers not None, cnp.ndarray weights not None):
