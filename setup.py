@@ -62,7 +62,7 @@ def engines(isa: str, flags: list[str]) -> list[Extension]:
     return [
         module(f"{isa}_float{bits}", "engine.pyx", [*flags, f"-DREAL_BITS={bits}"])
         for bits in (32, 64)
-    ]
+    ] + [module(f"{isa}_interpolator", "interpolator.pyx", [*flags, "-DREAL_BITS=64"])]
 
 
 PORTABLE = [module(name, f"{name}.pyx", []) for name in ("cpu", "arrays")] + engines("baseline", [])

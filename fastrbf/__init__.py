@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ._estimators.memory_based import GRNNRegressor, PNNClassifier
     from ._estimators.mlp import MLPClassifier, MLPRegressor
     from ._estimators.rbf import RBFClassifier, RBFRegressor
+    from ._interpolation.interpolator import RBFInterpolator
     from ._kernels.density import gaussian_kde
     from ._storage.files import load, save
 
@@ -37,6 +38,7 @@ __all__ = [
     "PNNClassifier",
     "RBFClassifier",
     "RBFFeatures",
+    "RBFInterpolator",
     "RBFRegressor",
     "activations",
     "backward",
@@ -62,6 +64,7 @@ _HOMES = {
     "PNNClassifier": "._estimators.memory_based",
     "RBFClassifier": "._estimators.rbf",
     "RBFFeatures": "._estimators.features",
+    "RBFInterpolator": "._interpolation.interpolator",
     "RBFRegressor": "._estimators.rbf",
     "gaussian_kde": "._kernels.density",
     "load": "._storage.files",

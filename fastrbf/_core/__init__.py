@@ -1,6 +1,7 @@
 """Loads the compiled engines of one instruction set, one for each precision."""
 
 import os
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import numpy as np
 
     from .engine import Engine
+    from .interpolator import Interpolator
 
 engines: "dict[int, Engine]" = {}  # by the bits of their precision
 _isa = ""
@@ -40,6 +42,18 @@ def select(isa: str) -> None:
 
 def engine_for(dtype: "np.dtype[Any]") -> "Engine":
     return engines[8 * dtype.itemsize]
+
+
+def interpolation_loops() -> "Interpolator":
+    """The loops of ``RBFInterpolator`` for the instruction set in use, loaded on first use."""
+    return _interpolation_loops(_isa)
+
+
+@cache
+def _interpolation_loops(isa: str) -> "Interpolator":
+    module: Any = import_module(f".{isa}_interpolator", __name__)
+    module.cap_threads(thread_cap())
+    return module
 
 
 def build_info() -> dict[str, Any]:

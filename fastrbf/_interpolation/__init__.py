@@ -1,0 +1,1 @@
+"""RBFInterpolator: dense, local and iterative solvers, and fast sums."""

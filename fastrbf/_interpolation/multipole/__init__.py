@@ -1,0 +1,1 @@
+"""A fast multipole method for any basis, in up to three dimensions."""
