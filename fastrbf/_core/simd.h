@@ -289,25 +289,30 @@ INLINE void vexp2_minus(vec *x, int count) {
 
 /* log x = n ln 2 + 2 atanh(s), where x = 2^n f, f is near 1, and s = (f - 1) / (f + 1).
  * Within 3 ULP for normal x > 0, and NaN for x < 0 or NaN. At 0 and infinity it stays finite, so
- * that x log x is right there. */
-INLINE vec vlog(vec x) {
+ * that x log x is right there. It works in place on a batch, like `vexp_minus`. */
+INLINE void vlogs(vec *x, int count) {
     const bits root_half = as_bits(splat((real)0.7071067811865476));
     const word bias = REAL_BITS == 32 ? 127 : 1023;
-    bits moved = as_bits(x) + (as_bits(splat(1)) - root_half);
-    vec f = as_vec((moved & (((word)1 << MANTISSA_BITS) - 1)) + root_half);
-    vec n = as_vec(as_bits(splat(ROUNDER)) + (moved >> MANTISSA_BITS)) - (ROUNDER + bias);
-    vec s = (f - 1) / (f + 1), z = s * s;
+    vec n[EXP_BATCH], s[EXP_BATCH], z[EXP_BATCH], p[EXP_BATCH];
+    BATCH {
+        bits moved = as_bits(x[i]) + (as_bits(splat(1)) - root_half);
+        vec f = as_vec((moved & (((word)1 << MANTISSA_BITS) - 1)) + root_half);
+        s[i] = (f - 1) / (f + 1);
+        n[i] = as_vec(as_bits(splat(ROUNDER)) + (moved >> MANTISSA_BITS)) - (ROUNDER + bias);
+        n[i] = as_vec(as_bits(n[i]) | ~MASK(x[i] >= 0));
+    }
+    BATCH z[i] = s[i] * s[i];
 #if REAL_BITS == 32
-    vec p = (z * 0.295799494f + 0.399887806f) * z + 0.66666685f;
+    BATCH p[i] = (z[i] * 0.295799494f + 0.399887806f) * z[i] + 0.66666685f;
 #else
-    vec z2 = z * z, p = z * 0.14616449685043406 + 0.15331721600556042;
-    p = p * z2 + (z * 0.18182889125261723 + 0.2222221113479508);
-    p = p * z2 + (z * 0.28571428625975487 + 0.39999999999899505);
-    p = p * z + 0.666666666666667;
+    BATCH p[i] = (z[i] * 0.14616449685043406 + 0.15331721600556042) * z[i] + 0.18182889125261723;
+    BATCH p[i] = (p[i] * z[i] + 0.2222221113479508) * z[i] + 0.28571428625975487;
+    BATCH p[i] = (p[i] * z[i] + 0.39999999999899505) * z[i] + 0.666666666666667;
 #endif
-    vec result = n * (real)0.6931471805599453 + s * (p * z + 2);
-    return as_vec(as_bits(result) | ~MASK(x >= 0));
+    BATCH x[i] = n[i] * (real)0.6931471805599453 + s[i] * (p[i] * z[i] + 2);
 }
+
+INLINE vec vlog(vec x) { vlogs(&x, 1); return x; }
 
 /* log(1 + x) for finite x >= 0, within 4 ULP. The second term restores what 1 + x rounds away. */
 INLINE vec vlog1p(vec x) {

@@ -27,4 +27,5 @@ cdef extern from "simd.h" nogil:
     void vexp_minus(vec* x, int count)
     void vexp2_minus(vec* x, int count)
     vec vlog(vec x)
+    void vlogs(vec* x, int count)
     vec vlog1p(vec x)

@@ -101,6 +101,15 @@ def test_kernels_match_their_twins(shape, form, basis, dtype):
 
 
 @each_basis
+@pytest.mark.parametrize(("m", "form"), [(1, "(m,)"), (71, "(m,)"), (71, "(m,d)")])
+def test_a_row_has_the_same_bits_alone(m, form, basis, dtype):
+    net = twins.network(75, 3, m, 2, dtype, form)
+    for kernel, parameters in [(fastrbf.activations, net[1:3]), (fastrbf.forward, net[1:])]:
+        alone = [kernel(row[None], *parameters, basis=basis)[0] for row in net.X]
+        assert_array_equal(kernel(net.X, *parameters, basis=basis), alone)
+
+
+@each_basis
 @pytest.mark.parametrize("form", ["(m,)", "(m,d)"])
 def test_gradients_match_finite_differences(form, basis):
     net, G = twins.network(5, 2, 3, 2, beta=form), twins.labels("real", 5, 2)

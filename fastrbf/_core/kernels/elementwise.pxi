@@ -62,15 +62,15 @@ cdef void finish_entries(Entries job, Finish finish, Basis basis) noexcept nogil
     elif finish == ROOT:
         finish_as(job, ROOT, basis, 1)
     elif basis != GAUSSIAN:
-        finish_as(job, finish, basis, 1)
+        finish_as(job, finish, basis, EXP_BATCH)
     elif finish == BASIS:
         finish_as(job, BASIS, GAUSSIAN, EXP_BATCH)
     else:
         finish_as(job, BASIS_BY_COLUMN, GAUSSIAN, EXP_BATCH)
 
 
-cdef inline void gaussian_of_rows(
-    Patch out, const real* q, const real* beta, idx row,
+cdef inline void basis_of_rows(
+    Patch out, const real* q, const real* beta, idx row, Basis basis,
 ) noexcept nogil:
     """A batch is taken across rows, so that it is full however few vectors each has."""
     cdef vec factors[EXP_BATCH]
@@ -82,7 +82,7 @@ cdef inline void gaussian_of_rows(
     for at from row * out.pitch <= at < row * out.pitch + out.vectors * LANES by LANES:
         for i in range(EXP_BATCH):
             values[i] = factors[i] * load(q + at + i * out.pitch)
-        basis_values(values, EXP_BATCH, GAUSSIAN)
+        basis_values(values, EXP_BATCH, basis)
         for i in range(EXP_BATCH):
             store(out.data + at + i * out.pitch, values[i])
 
@@ -91,8 +91,11 @@ cdef void basis_rows(Patch out, const real* q, const real* beta, Basis basis) no
     """out[i] = basis(beta[i] * q[i]) for the rows of a block; beta is 1 if NULL."""
     cdef real factor
     cdef idx row = 0
-    while basis == GAUSSIAN and row + EXP_BATCH <= out.rows:
-        gaussian_of_rows(out, q, beta, row)
+    while row + EXP_BATCH <= out.rows:
+        if basis == GAUSSIAN:
+            basis_of_rows(out, q, beta, row, GAUSSIAN)
+        else:
+            basis_of_rows(out, q, beta, row, basis)
         row += EXP_BATCH
     for row in range(row, out.rows):
         factor = beta[row] if beta != NULL else 1
