@@ -21,7 +21,7 @@ from libc.string cimport memcmp, memcpy, memset
 from fastrbf._core cimport machine
 from fastrbf._core.simd cimport (
     EXP_BATCH, LANES, if_equal, load, load_first, load_once, prefetch, real, splat, store, vabs,
-    vec, vexp, vexp_minus, vlog, vmax, vmin, vsqrt,
+    vec, vexp_minus, vlogs, vmax, vmin, vsqrt,
 )
 
 cnp.import_array()
