@@ -47,6 +47,9 @@ class Engine:
         basis: str,
     ) -> Engine.Radial: ...
     def log_sum_exp(self, X: _Array, centers: _Array, weights: _Array) -> _Array: ...
+    def width_derivatives(
+        self, points: _Array, triangle: _Array, vectors: _Array, basis: str
+    ) -> _Array: ...
 
     class Layer:
         @property
