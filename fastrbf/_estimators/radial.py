@@ -19,6 +19,7 @@ class UnitAttributes(Estimator[RBFNetwork]):
 
 
 class NetworkAttributes(UnitAttributes):
+    basis_: str = fitted("network.basis")
     weights_: Array = fitted("network.weights", numbers)
     bias_: Array = fitted("network.bias", numbers)
 

@@ -30,6 +30,7 @@ class RBFNetwork(Network):
     weights: Array
     bias: Array
     normalize: bool = False
+    basis: str = "gaussian"
 
     @property
     def n_units(self) -> int:
@@ -54,6 +55,8 @@ class RBFNetwork(Network):
         require_numbers("weights_", self.weights, *[(m, *row) for row in rows])
         require_numbers("bias_", self.bias, *rows)
         require_choice("normalize", self.normalize, True, False)
+        bases = ["gaussian"] if self.normalize else engine_for(self.dtype).BASES
+        require_choice("basis_", self.basis, *bases)
 
     @property
     def n_mapped(self) -> int:
@@ -61,7 +64,7 @@ class RBFNetwork(Network):
 
     def layers(self) -> "tuple[Engine.Layer, ...]":
         parameters = self.mapped_centers, self.beta, self.weights, self.bias
-        return (radial_layer(engine_for(self.dtype), *parameters, self.normalize),)
+        return (radial_layer(engine_for(self.dtype), *parameters, self.normalize, self.basis),)
 
     def with_outputs(self, matrix: Array, shift: Array | float = 0.0) -> Self:
         weights, bias = self.weight_matrix @ matrix, np.reshape(self.bias, -1) @ matrix + shift
@@ -82,7 +85,7 @@ class RBFNetwork(Network):
     def mapped_activations(self, mapped: Array) -> Array:
         """In the precision of `mapped`."""
         centers = np.asarray(self.mapped_centers, mapped.dtype)
-        values = activations(mapped, centers, self.beta)
+        values = activations(mapped, centers, self.beta, basis=self.basis)
         if self.normalize:
             # Far from every centre the values vanish; there they are taken relative to the largest.
             far = np.flatnonzero(values.sum(axis=1) < 1e-10)

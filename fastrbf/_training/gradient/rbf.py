@@ -77,8 +77,9 @@ class RBFParameters(TrainableParameters):
         if anchors is None:
             self.mapped_centers = self["centers"]
         radial = engine.Radial(
-            self.mapped_centers, self.beta, self["weights"], self["bias"], model.normalize
-        )
+            self.mapped_centers, self.beta, self["weights"], self["bias"], model.normalize,
+            basis=model.basis,
+        )  # fmt: skip
         layers: tuple[Engine.Layer, ...] = (radial,)
         derived: list[Engine.Reparametrization] = []
         if self.config.learn_widths:
