@@ -21,6 +21,7 @@ from ._kernels.functions import (
 
 if TYPE_CHECKING:
     from ._estimators.features import RBFFeatures
+    from ._estimators.gaussian_process import GPRegressor
     from ._estimators.memory_based import GRNNRegressor, PNNClassifier
     from ._estimators.mlp import MLPClassifier, MLPRegressor
     from ._estimators.rbf import RBFClassifier, RBFRegressor
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "GPRegressor",
     "GRNNRegressor",
     "Gradients",
     "MLPClassifier",
@@ -58,6 +60,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "GPRegressor": "._estimators.gaussian_process",
     "GRNNRegressor": "._estimators.memory_based",
     "MLPClassifier": "._estimators.mlp",
     "MLPRegressor": "._estimators.mlp",
