@@ -14,6 +14,7 @@ from ._estimators.rules import COUNT, NON_NEGATIVE, NONE, SPREAD, check_paramete
 from ._kernels.arguments import Array, real_array
 from ._kernels.functions import activations
 from ._models.smoother import beta_of
+from ._training.gaussian_process.fit import CannotInterpolate
 from ._training.linear.greedy import select_greedily
 
 __all__ = ["Network", "newgrnn", "newpnn", "newrb", "newrbe", "sim"]
@@ -207,7 +208,11 @@ def newrbe(P: ArrayLike, T: ArrayLike, spread: float = 1.0) -> Network:
     -------
     Network
     """
-    return _least_squares(*_pairs(P, T, "newrbe", spread=spread), "all", spread)
+    X, y = _pairs(P, T, "newrbe", spread=spread)
+    try:
+        return _least_squares(X, y, "all", spread)
+    except CannotInterpolate:
+        return _least_squares(X, y, X, spread)
 
 
 def newpnn(P: ArrayLike, T: ArrayLike, spread: float = 0.1) -> Network:

@@ -41,7 +41,7 @@ _PARAMETERS = """
         ``exp(-sum(beta * (x - center) ** 2))``.
     widths : {"auto", "feature", "unit", "shared"}
         A `beta` for each unit and feature, for each unit, or one in all. "auto" is "feature" under
-        Adam, "shared" under "lstsq" unless it chooses an interpolant's widths, and else "unit".
+        Adam, "shared" under "lstsq" unless the likelihood chooses the widths, and else "unit".
     input_map : {"auto", "learned", "standard"} or None
         "learned" trains a smooth warp of each feature and then a linear mix; "standard" centres and
         scales; None measures distances in the units of ``X``. "auto" is "learned" under Adam, and
@@ -53,6 +53,8 @@ _PARAMETERS = """
     solver : {"adam", "gd", "lbfgs", "cg", "lstsq"}
         Mini-batch Adam with a warm-up and a linear decay; full-batch descent at a constant rate;
         SciPy's L-BFGS or conjugate gradient; or least squares for the output layer alone.
+        With ``centers="all"``, "lstsq" chooses the basis, the widths and the noise as `GPRegressor`
+        does, unless `beta` or a positive `alpha` is given; ``alpha=0`` passes through the points.
     learning_rate_init : float or "auto"
         Adam's peak rate, or the rate of "gd".
     max_iter : int or "auto"
@@ -91,6 +93,8 @@ _PARAMETERS = """
         effect with the next warm `fit` or `partial_fit`.
     mapped_centers_ : ndarray of shape (m, p)
         The centres that the network uses, in the space of `map_inputs`.
+    basis_ : str
+        "gaussian", unless the likelihood chose a Matérn basis.
     beta_ : scalar, or ndarray of shape (m,) or (m, p)
     weights_ : ndarray of shape (m, k)
     bias_ : ndarray of shape (k,)%s

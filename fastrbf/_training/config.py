@@ -72,6 +72,7 @@ class RBFConfig:
     learn_widths: bool
     normalize: bool
     ridge: float | None  # under least squares; None: by cross-validation
+    by_likelihood: bool  # a unit at every row, fitted as a Gaussian process
     paces: dict[str, Pace]
 
     @property

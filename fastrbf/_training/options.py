@@ -17,6 +17,7 @@ from .data import Dataset
 
 T = TypeVar("T")
 _WIDTHS = ["shared", "unit", "feature"]
+_MOST_LIKELIHOOD_WIDTHS = 64  # the search's time grows with their number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,10 +82,14 @@ def configure(
     adam, lstsq = options.solver == "adam", options.solver == "lstsq"
     _check_solver(options, n, fitted)
     require_same_map(options.input_map, fitted)
+    by_likelihood = fitted is None and _is_by_likelihood(options, data)
+    if by_likelihood and options.widths is None:
+        options = replace(options, widths="feature" if d <= _MOST_LIKELIHOOD_WIDTHS else "shared")
     input_map = options.input_map
     if input_map == "auto":
-        # A given beta is meant for plainly standardised features.
-        fixed = "auto" if options.beta is None else "standard"
+        # A given beta is meant for plainly standardised features, and splines would roughen the
+        # surface that the likelihood fits.
+        fixed = "auto" if options.beta is None and not by_likelihood else "standard"
         input_map = fitted.input_map.name if fitted else "learned" if adam else "standard"
         input_map = fixed if input_map == "standard" else input_map
     mapped = min(d, recipes.MOST_MAPPED_FEATURES) if input_map == "learned" else d
@@ -140,8 +145,16 @@ def configure(
         learn_widths=given(options.learn_widths, not lstsq),
         normalize=options.normalize,
         ridge=options.alpha,
+        by_likelihood=by_likelihood,
         paces=recipes.paces_for(recipe, count),
     )
+
+
+def _is_by_likelihood(options: RBFOptions, data: Dataset) -> bool:
+    if (options.solver, options.center_rule) != ("lstsq", "all") or options.beta is not None:
+        return False
+    plain_regression = not (options.normalize or isinstance(data.targets, Classes))
+    return options.alpha == 0 or (options.alpha is None and plain_regression)
 
 
 def _check_solver(options: RBFOptions, n: int, fitted: RBFNetwork | None) -> None:
@@ -174,8 +187,7 @@ def _checked_beta(options: RBFOptions, mapped: int) -> Array | None:
 def _widths(options: RBFOptions, beta: Array | None) -> str:
     usual = {"adam": "feature", "lstsq": "shared"}.get(options.solver, "unit")
     if beta is None:
-        exact = (options.solver, options.center_rule, options.alpha) == ("lstsq", "all", 0)
-        return given(options.widths, "unit" if exact else usual)
+        return given(options.widths, usual)
     least = 2 if beta.shape[1] > 1 else 1 if len(beta) > 1 else 0
     widths = given(options.widths, _WIDTHS[max(least, _WIDTHS.index(usual))])
     if _WIDTHS.index(widths) < least:

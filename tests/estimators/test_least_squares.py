@@ -6,10 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.interpolate import RBFInterpolator
 from sklearn.linear_model import Ridge
 
-from fastrbf import RBFRegressor, activations
+import twins
+from fastrbf import GPRegressor, RBFClassifier, RBFRegressor, activations, forward, matlab
 from fastrbf._training.linear.greedy import select_greedily
 
-EXACT = {"centers": "all", "solver": "lstsq", "alpha": 0}
+RIDGE = {"centers": "all", "solver": "lstsq"}
+EXACT = {**RIDGE, "alpha": 0}
 
 
 def franke(X):
@@ -60,6 +62,105 @@ def test_interpolation_in_float32():
     X = np.random.default_rng(0).uniform(size=(300, 2))
     model = RBFRegressor(**EXACT, dtype="float32").fit(X, franke(X))
     assert_allclose(model.predict(X), franke(X), atol=1e-4)
+
+
+def test_interpolation_of_a_log_spaced_table():
+    x, between = np.geomspace(1, 1000, 20)[:, None], np.array([[300], [600], [850]])
+    model = RBFRegressor(**EXACT).fit(x, np.log(x[:, 0]))
+    assert_allclose(model.predict(between), np.log(between[:, 0]), atol=0.05)
+
+
+def rough(X):
+    """Waves of every length, like terrain."""
+    rng, rates = np.random.default_rng(1), np.geomspace(3, 1000, 60)
+    return np.sin(X @ (rng.normal(size=(2, 60)) * rates) + rng.uniform(0, 7, 60)) @ (1 / rates)
+
+
+def test_a_rough_surface_gets_closer_with_more_points():
+    X, between = np.split(np.random.default_rng(0).random((2100, 2)), [1600])
+    errors = []
+    for n in 100, 400, 1600:
+        model = RBFRegressor(**EXACT, random_state=0).fit(X[:n], rough(X[:n]))
+        errors.append(np.std(model.predict(between) - rough(between)))
+    spline = np.std(RBFInterpolator(X, rough(X))(between) - rough(between))
+    assert model.basis_.startswith("matern")
+    assert errors == sorted(errors, reverse=True) and errors[-1] < 1.05 * spline
+
+
+@pytest.mark.parametrize("beta", [0.01, np.linspace(0.01, 0.02, 200)], ids=np.ndim)
+def test_widths_that_cannot_pass_through_are_refused(beta):
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="too alike to pass through"):
+        RBFRegressor(**EXACT, beta=beta).fit(rng.random((200, 2)), rng.normal(size=200))
+
+
+def test_newrbe_gives_least_squares_where_it_cannot_pass_through():
+    rng = np.random.default_rng(0)
+    x = rng.random(100)
+    net = matlab.newrbe(x, x + rng.normal(0, 0.1, 100), spread=10)
+    assert net.estimator.basis_ == "gaussian"
+    assert_allclose(net([0.2, 0.8]), [[0.2, 0.8]], atol=0.08)
+
+
+@pytest.mark.parametrize("beta", [30.0, np.linspace(20, 40, 30)], ids=np.ndim)
+def test_a_given_beta_keeps_the_gaussian(beta):
+    X = np.random.default_rng(0).random((30, 2))
+    model = RBFRegressor(**EXACT, beta=beta, input_map=None).fit(X, rough(X))
+    assert model.basis_ == "gaussian"
+    assert_allclose(model.activations(X), twins.activations(X, X, beta), atol=1e-12)
+    assert_allclose(model.predict(X), rough(X), atol=1e-7)
+
+
+@pytest.mark.parametrize(("options", "noise"), [(EXACT, 0), (RIDGE, "auto")])
+def test_it_is_the_mean_of_the_gaussian_process(options, noise):
+    X, between = np.random.default_rng(0).random((2, 80, 2))
+    model, process = RBFRegressor(**options).fit(X, rough(X)), GPRegressor(noise=noise)
+    assert_allclose(model.predict(between), process.fit(X, rough(X)).predict(between), atol=1e-6)
+    assert model.basis_ == process.basis_
+
+
+@pytest.mark.parametrize(("widths", "shape"), [("auto", (50, 2)), ("unit", (50,)), ("shared", ())])
+@pytest.mark.parametrize("input_map", ["auto", None])
+def test_the_chosen_basis_is_honoured(widths, shape, input_map):
+    X, rows = np.random.default_rng(0).random((2, 50, 2)) * [10, 20]
+    y = np.abs(X - 5).sum(axis=1)
+    model = RBFRegressor(**EXACT, widths=widths, input_map=input_map).fit(X, y)
+    assert model.basis_ != "gaussian" and np.shape(model.beta_) == shape
+    units = model.map_inputs(rows), model.mapped_centers_, model.beta_
+    assert_allclose(model.activations(rows), twins.activations(*units, model.basis_))
+    outputs = forward(*units, model.weights_, model.bias_, basis=model.basis_)
+    expected = model.predict(rows)
+    assert_allclose(outputs * model.target_scale_ + model.target_offset_, expected)
+    numeric = twins.numeric_gradient(lambda at: model.predict(at).sum(), rows, 1e-3)
+    assert_allclose(model.predict_gradient(rows), numeric, atol=1e-4)
+
+    basis = model.basis_
+    assert_allclose(model.set_params(warm_start=True).fit(X, y).predict(rows), expected, atol=1e-5)
+    assert_allclose(model.fit(X, -y).predict(X), -y, atol=1e-5)
+    assert model.set_params(solver="lbfgs", max_iter=2).fit(X, -y).score(X, -y) > 0.99
+    assert model.set_params(solver="adam").partial_fit(X, -y).score(X, -y) > 0.95
+    assert model.basis_ == basis
+    with pytest.raises(ValueError, match="only Gaussian units"):
+        model.set_params(normalize=True).fit(X, y)
+
+
+def test_light_rows_count_as_noisy():
+    X = np.random.default_rng(0).random((120, 1))
+    bad = np.arange(120) % 3 == 0
+    model = RBFRegressor(**RIDGE).fit(X, np.sin(6 * X[:, 0]) + 3 * bad, np.where(bad, 1e-9, 1))
+    assert_allclose(model.predict(X), np.sin(6 * X[:, 0]), atol=0.01)
+
+
+def test_the_ridge_form_in_float32():
+    X, between = np.random.default_rng(0).random((2, 200, 2))
+    model = RBFRegressor(**RIDGE, dtype="float32").fit(X, X**2)
+    assert_allclose(model.predict(between), between**2, atol=2e-3)
+
+
+def test_an_exact_classifier_keeps_every_label():
+    rng = np.random.default_rng(0)
+    X, labels = rng.random((80, 2)), rng.integers(3, size=80)
+    assert_array_equal(RBFClassifier(**EXACT).fit(X, labels).predict(X), labels)
 
 
 def test_alpha_is_the_ridge():
@@ -125,7 +226,17 @@ def test_rounded_targets_are_interpolated_without_sagging(n, decimals):
     y = np.sin(9 * X[:, 0]).round(decimals)
     model = RBFRegressor(**EXACT, random_state=0).fit(X, y)
     assert_allclose(model.predict(X), y, rtol=0, atol=2e-7)
-    assert np.std(model.predict(between) - np.sin(9 * between[:, 0])) < 3 * 10.0**-decimals
+    ours, smoothed, spline = (
+        np.std(surface(between) - np.sin(9 * between[:, 0]))
+        for surface in (
+            model.predict,
+            RBFRegressor(**RIDGE).fit(X, y).predict,
+            RBFInterpolator(X, y),
+        )
+    )
+    # Passing through the rounding errors makes any smooth curve swing, as the spline does.
+    assert ours < max(3 * 10.0**-decimals, 2 * spline)
+    assert smoothed < 0.3 * 10.0**-decimals
 
 
 @pytest.mark.parametrize("widths", ["auto", "shared", "feature"])

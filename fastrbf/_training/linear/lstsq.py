@@ -10,7 +10,7 @@ from ..._models.rbf import RBFNetwork
 from ..config import RBFConfig
 from ..data import Data, Dataset
 from ..resources import require_memory, serial_blas
-from .interpolation import interpolate
+from .interpolation import choose_and_solve, interpolate
 from .ridge import fit_ridge, validation_error
 from .widths import best_factor, spanning_factor
 
@@ -26,17 +26,23 @@ def require_room(n_centers: int, n_rows: int, copies: int) -> None:
 def fit_output_layer(
     model: RBFNetwork, data: Dataset, sample: Data, config: RBFConfig, rng: np.random.Generator
 ) -> RBFNetwork:
-    search, fitted = config.beta is None, None  # a warm start gives its own beta
-    if config.keeps_every_row and config.ridge == 0 and model.n_units == data.n_rows:
-        fitted = interpolate(model, sample, config, search, rng)
-    if fitted is None:
+    if config.by_likelihood:
+        fitted = choose_and_solve(model, sample, config, rng)
+    elif config.keeps_every_row and config.ridge == 0 and _sits_on_rows(model, sample):
+        fitted = interpolate(model, sample)
+    else:
         require_room(model.n_units, data.n_rows, 7)
-        if search:
+        if config.beta is None:  # a warm start gives its own beta
             factor = _width_factor(model, sample.sample(_SEARCH_ROWS, rng), config.ridge)
             model = replace(model, beta=model.beta * model.dtype.type(factor))
         fitted = fit_ridge(model, data, config.ridge)
     gain = _logit_gain(fitted, sample) if data.targets.loss == "softmax" else 1
     return replace(fitted, weights=gain * fitted.weights, bias=gain * fitted.bias)
+
+
+def _sits_on_rows(model: RBFNetwork, sample: Data) -> bool:
+    """After a warm start, the units may be those of other rows."""
+    return np.array_equal(model.input_map.apply(sample.X, model.dtype), model.mapped_centers)
 
 
 def _width_factor(model: RBFNetwork, sample: Data, ridge: float | None) -> float:
