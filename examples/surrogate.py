@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from fastrbf import RBFRegressor
+from fastrbf import GPRegressor
 
 
 def branin(X):
@@ -17,8 +17,7 @@ low, high = [-5, 0], [10, 15]
 X = np.random.default_rng(0).uniform(low, high, size=(200, 2))
 y = branin(X)
 
-# These options pass through every value. For noisy values, or many thousands, use the defaults.
-model = RBFRegressor(centers="all", solver="lstsq", alpha=0).fit(X, y)
+model = GPRegressor().fit(X, y)
 
 best = minimize(
     lambda x: model.predict([x])[0],

@@ -72,11 +72,12 @@ def test_what_cannot_be_plotted(iris):
         ("quickstart", "accuracy: 0.9"),
         ("classic_rbf", "accuracy: 1.000"),
         ("xor", "accuracy: 1.000"),
+        ("bayesian_optimization", "least of 40 runs: 0.39"),
         ("surrogate", "true value there: 0.398"),
     ],
 )
 def test_example(name, output, capsys):
-    runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"))
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"), run_name="__main__")
     assert output in capsys.readouterr().out
 
 
