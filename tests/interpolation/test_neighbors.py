@@ -1,5 +1,7 @@
 """Interpolation from the nearest points."""
 
+import warnings
+
 import numpy as np
 import pytest
 import scipy.interpolate
@@ -41,7 +43,9 @@ def test_ties_on_a_grid_are_broken_as_in_scipy(options, threads):
         alone = surface(x)
     with threads(2):
         assert_array_equal(surface(x), alone)
-    assert_allclose(alone, scipy.interpolate.RBFInterpolator(y, d, **options)(x), atol=1e-9)
+    with warnings.catch_warnings(action="ignore"):  # older releases warn of degree=-1
+        expected = scipy.interpolate.RBFInterpolator(y, d, **options)(x)
+    assert_allclose(alone, expected, atol=1e-9)
 
 
 def test_neighbors_on_one_line_are_refused():
