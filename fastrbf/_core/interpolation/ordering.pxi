@@ -5,15 +5,17 @@
 # Uses team and arrays.
 
 cdef enum:
-    LEAF_POINTS = 16
+    LEAF_POINTS = 32
     SEARCH_ROWS = 256
 
 
 cdef struct Tree:
     const real* points
+    const real* columns  # their transpose, with room for a leaf after it
     idx count
     idx ndim
-    idx leaves
+    int depth
+    idx leaves  # 2**depth
     real* bounds  # the lower and upper corner of each node
     real* gaps  # each point's squared distance to the chosen points; -1 once chosen
     real* widest  # each node's largest gap
@@ -23,16 +25,25 @@ cdef struct Tree:
 
 cdef inline Span leaf_points(const Tree* tree, idx node) noexcept nogil:
     node -= tree.leaves
-    return Span(node * tree.count // tree.leaves, (node + 1) * tree.count // tree.leaves)
+    return Span(node * tree.count >> tree.depth, (node + 1) * tree.count >> tree.depth)
 
 
-cdef inline real distance_to_point(const Tree* tree, idx i, const real* x) noexcept nogil:
-    cdef real total = 0, gap
+cdef inline void leaf_distances(
+    const Tree* tree, Span leaf, const real* x, real* out,
+) noexcept nogil:
+    """From `x` to each point of a leaf. `out` has room for LEAF_POINTS."""
+    cdef vec totals[LEAF_POINTS]
+    cdef vec gap
     cdef idx axis
+    cdef int v
+    for v in range(LEAF_POINTS // LANES):
+        totals[v] = splat(0)
     for axis in range(tree.ndim):
-        gap = tree.points[i * tree.ndim + axis] - x[axis]
-        total += gap * gap
-    return total
+        for v in range(LEAF_POINTS // LANES):
+            gap = load(tree.columns + axis * tree.count + leaf.start + v * LANES) - x[axis]
+            totals[v] += gap * gap
+    for v in range(LEAF_POINTS // LANES):
+        store(out + v * LANES, totals[v])
 
 
 cdef inline real distance_to_node(const Tree* tree, idx node, const real* x) noexcept nogil:
@@ -68,13 +79,15 @@ cdef void bound_nodes(Tree* tree) noexcept nogil:
 
 cdef void narrow_gaps(Tree* tree, idx node, const real* x) noexcept nogil:
     """Update the gaps under a node for the newly chosen point `x`."""
+    cdef real distances[LEAF_POINTS]
     cdef real widest = -1
     cdef Span span
     cdef idx i
     if node >= tree.leaves:
         span = leaf_points(tree, node)
+        leaf_distances(tree, span, x, distances)
         for i in range(span.start, span.stop):
-            tree.gaps[i] = min(tree.gaps[i], distance_to_point(tree, i, x))
+            tree.gaps[i] = min(tree.gaps[i], distances[i - span.start])
             widest = max(widest, tree.gaps[i])
     else:
         for i in range(2 * node, 2 * node + 2):
@@ -152,14 +165,14 @@ cdef void keep_nearest(Nearest* nearest) noexcept nogil:
 
 
 cdef void search_node(const Tree* tree, idx node, Nearest* nearest) noexcept nogil:
-    cdef idx i, at
-    cdef real distances[2]
-    cdef real distance
+    cdef real distances[LEAF_POINTS]
+    cdef idx rank = nearest.rank, found = nearest.found, i, at
+    cdef real bound = nearest.bound
     cdef Span span
     if node < tree.leaves:
         for i in range(2):
             distances[i] = INFINITY
-            if tree.earliest[2 * node + i] < nearest.rank:
+            if tree.earliest[2 * node + i] < rank:
                 distances[i] = distance_to_node(tree, 2 * node + i, nearest.x)
         at = distances[1] < distances[0]
         for i in range(2):
@@ -167,10 +180,11 @@ cdef void search_node(const Tree* tree, idx node, Nearest* nearest) noexcept nog
                 search_node(tree, 2 * node + (at ^ i), nearest)
         return
     span = leaf_points(tree, node)
+    leaf_distances(tree, span, nearest.x, distances)
     for i in range(span.start, span.stop):
-        distance = distance_to_point(tree, i, nearest.x)
-        nearest.distances[nearest.found], nearest.indices[nearest.found] = distance, i
-        nearest.found += (tree.ranks[i] < nearest.rank) & (distance < nearest.bound)
+        nearest.distances[found], nearest.indices[found] = distances[i - span.start], i
+        found += (tree.ranks[i] < rank) & (distances[i - span.start] < bound)
+    nearest.found = found
     if nearest.found >= (2 if nearest.bound < INFINITY else 1) * nearest.wanted:
         keep_nearest(nearest)
 
@@ -214,8 +228,11 @@ def earlier_neighbors(cnp.ndarray points not None, idx wanted, idx spare):
     cdef Search job
     cdef Tree* tree = &job.tree
     cdef idx count = length_of(points, 0), ndim = length_of(points, 1), leaves = 1
+    tree.depth = 0
     while leaves * LEAF_POINTS < count:
-        leaves *= 2
+        leaves, tree.depth = 2 * leaves, tree.depth + 1
+    cdef cnp.ndarray columns = np.append(points.T, np.zeros(LEAF_POINTS))
+    tree.columns = real_data(columns)
     cdef Scratch nodes = allocate(1, 2 * count + 4 * leaves * (ndim + 1) + 5 * LANES)
     cdef real* room = nodes.data
     tree.points, tree.count, tree.ndim, tree.leaves = real_data(points), count, ndim, leaves
