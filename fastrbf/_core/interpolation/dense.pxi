@@ -37,7 +37,8 @@ cdef Scratch prepare_whole(System* system, const Problem* problem, bint with_mat
 
 
 cdef cnp.ndarray copy_of(const real* data, idx rows, idx columns):
-    cdef cnp.ndarray result = zeros(rows, columns)
+    cdef cnp.npy_intp[2] shape = [rows, columns]
+    cdef cnp.ndarray result = new_result(2, shape)
     fetch(data_of(result), data, rows * columns)
     return result
 

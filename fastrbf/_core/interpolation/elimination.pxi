@@ -58,25 +58,36 @@ cdef bint cholesky(System* system, bint regularize) noexcept nogil:
     return True
 
 
-cdef void back_substitute(const System* system, real* side) noexcept nogil:
+cdef void back_substitute(const System* system, real* sides, idx count) noexcept nogil:
     """Solve with an upper triangle whose diagonal is stored as reciprocals."""
-    cdef const real* matrix = system.matrix
-    cdef idx pitch = system.pitch, i, j
+    cdef const real* row
+    cdef real* side
+    cdef idx pitch = system.pitch, i, j, c
     cdef real unknown
     for i in range(system.free - 1, -1, -1):
-        unknown = side[i] = side[i] * matrix[i * pitch + i]
+        row = system.matrix + i * pitch
+        if count > 1:
+            for c in range(count):
+                side = sides + c * pitch
+                side[i] = row[i] * (side[i] - dot(row + i + 1, side + i + 1, system.free - i - 1))
+            continue
+        # One side alone would wait for each dot product, so it goes by the matrix's columns.
+        unknown = sides[i] = sides[i] * row[i]
         for j in range(i - 1, -1, -1):
-            side[j] -= unknown * matrix[j * pitch + i]
+            sides[j] -= unknown * system.matrix[j * pitch + i]
 
 
-cdef void forward_substitute(const System* system, real* side) noexcept nogil:
+cdef void forward_substitute(const System* system) noexcept nogil:
     """Solve with the transpose of that triangle."""
     cdef const real* row
-    cdef idx i
+    cdef real* side
+    cdef idx i, c
     for i in range(system.free):
         row = system.matrix + i * system.pitch
-        side[i] *= row[i]
-        subtract_multiple(side + i + 1, side[i], row + i + 1, system.free - i - 1)
+        for c in range(system.problem.columns):
+            side = system.sides + c * system.pitch
+            side[i] *= row[i]
+            subtract_multiple(side + i + 1, side[i], row + i + 1, system.free - i - 1)
 
 
 cdef bint eliminate(System* system) noexcept nogil:
@@ -114,15 +125,12 @@ cdef bint solve_small(System* system) noexcept nogil:
     A matrix is indefinite if the degree is too low or the smoothing negative, and rounding can
     make that of a flat basis so.
     """
-    cdef idx c
     reduce_system(system)
     if cholesky(system, False):
-        for c in range(system.problem.columns):
-            forward_substitute(system, system.sides + c * system.pitch)
+        forward_substitute(system)
     else:
         reduce_system(system)
         if not eliminate(system):
             return False
-    for c in range(system.problem.columns):
-        back_substitute(system, system.sides + c * system.pitch)
+    back_substitute(system, system.sides, system.problem.columns)
     return True

@@ -166,7 +166,7 @@ cdef void stencil_task(void* raw, Team team) noexcept nogil:
             reduce_system(&system)
             cholesky(&system, True)
             stencil[system.free - 1] = 1
-            back_substitute(&system, stencil)
+            back_substitute(&system, stencil, 1)
             complete_weights(&system, stencil)
             memcpy(members, system.members, system.size * sizeof(int32_t))
 

@@ -38,7 +38,7 @@ cdef struct System:
     real* priority  # of each point, to become a pivot
     real* rows  # room for LANES rows
     real* rounding  # a bound on the rounding error of each diagonal entry of `matrix`
-    real largest  # of the entries of A that were summed
+    real largest  # about the largest number that went into the matrix
     idx pitch  # between the rows of the next two
     real* matrix  # the upper triangle
     real* sides  # the right-hand sides, (columns, free); the solutions replace them
@@ -253,7 +253,6 @@ cdef inline void reduce_row(
     cdef real* row = system.matrix + i * system.pitch
     cdef real size = fabs(entries[i - start])
     cdef vec total
-    system.largest = max(system.largest, size, fabs(entries[free - 1 - start]))
     for j from start <= j < free by LANES:
         total = load(entries + j - start)
         for p in range(monomials):
@@ -262,6 +261,7 @@ cdef inline void reduce_row(
                 + mixed[p * stride + i] * load(lagrange + p * stride + j)
             )
         store(row + j, total)
+    system.largest = max(system.largest, size, fabs(entries[free - 1 - start]), fabs(row[i]))
     row[i] += system.problem.smoothing[system.members[i]]
     for p in range(monomials):
         size += 2 * fabs(lagrange[p * stride + i] * system.strip[p * stride + i])

@@ -20,6 +20,7 @@ from .symmetry import REACH, offset_table
 _LEAST_TRANSLATION_COST = {1: 30, 2: 100, 3: 300}
 # Boxes that touch are split if their direct sum has more terms than this.
 _SPLIT_ABOVE = {1: 2000, 2: 4000, 3: 60000}
+_BOX_POINTS = {1: 25, 2: 28, 3: 100}  # the quickest count for the smallest boxes
 _TOO_FEW_TO_SPLIT = 8
 _PIECE_POINTS = 128
 _SIDE_BITS = 6
@@ -103,9 +104,14 @@ def _enclosing_cube(centers: Floats, points: Floats) -> tuple[Floats, float]:
     axes = list(zip(centers.T, points.T, strict=True))
     low = np.array([min(a.min(), b.min()) for a, b in axes])
     high = np.array([max(a.max(), b.max()) for a, b in axes])
-    unit = math.ldexp(1, math.frexp((high - low).max())[1] - _SIDE_BITS - 1)
+    side = (high - low).max()
+    # Halving changes a box's count up to eightfold, so widen the cube to make the counts come out.
+    ndim = len(axes)
+    across = (math.sqrt(len(centers) * len(points)) / _BOX_POINTS[ndim]) ** (1 / ndim)
+    unit = math.ldexp(1, math.frexp(side)[1] - _SIDE_BITS - 1)
     low = np.floor(low / unit) * unit
-    half_side = max(1, math.ceil((high - low).max() / (2 * unit))) * unit
+    side = (high - low).max() * 2 ** (-math.log2(across) % 1)
+    half_side = max(1, math.ceil(side / (2 * unit))) * unit
     return low + half_side, half_side
 
 
@@ -128,7 +134,7 @@ def near_field(targets: Level, sources: Level, t: Indices, s: Indices) -> NearFi
 def plan_interactions(centers: Floats, points: Floats) -> Interactions:
     ndim = centers.shape[1]
     center, half_side = _enclosing_cube(centers, points)
-    smallest = 2.0 ** (_SIDE_BITS + 2) * np.spacing(np.abs(center).max() + half_side)
+    smallest = 2.0 ** (_SIDE_BITS + 3) * np.spacing(np.abs(center).max() + half_side)
     sources, targets = Tree(centers, center, half_side), Tree(points, center, half_side)
     plan = Interactions(sources, targets, [], [])
     table = offset_table(ndim)
