@@ -39,7 +39,9 @@ class Preconditioner:
         rate = _NEIGHBORS_PER_DOUBLING.get(kernel.ndim, _MOST_NEIGHBORS_PER_DOUBLING)
         rate *= 1 if TRAITS[kernel.basis].rough else 2
         wanted = round(rate * max(np.log2(count), _LEAST_DOUBLINGS))
-        members = loops.earlier_neighbors(points, wanted, len(anchors))
+        # A smoothing below about 1 / count is small beside the basis at the spacing of the points.
+        precisions = 1 / (1 / count + np.minimum(smoothing, 1e100))
+        members = loops.earlier_neighbors(points, precisions, wanted, len(anchors))
         members[:, 1 + wanted :] = np.arange(count, total)
         stencils = loops.stencils(
             kernel.basis, kernel.beta, powers, np.concatenate([points, anchors]),

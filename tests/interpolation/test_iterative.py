@@ -58,6 +58,15 @@ def test_real_layouts_take_few_steps(name, ndim, steps):
     assert 0 < len(steps) < 25
 
 
+@pytest.mark.parametrize("share", [0.3, 0.95])
+def test_a_huge_smoothing_removes_its_points(share, steps):
+    y = twin.layout("uniform", 2500, 2)
+    kept = np.arange(len(y)) > share * len(y)
+    surface = RBFInterpolator(y, twin.waves(y) + 3 * ~kept, smoothing=1e20 * ~kept)
+    assert 0 < len(steps) < 25
+    assert_allclose(surface(y), twin.interpolator(y[kept], twin.waves(y[kept]))(y), atol=1e-6)
+
+
 @pytest.mark.parametrize("gap", [1e-16, 1e-12, 1e-10, 1e-7])
 def test_points_that_nearly_coincide(gap):
     y = twin.layout("uniform", 2500, 2)
@@ -121,9 +130,9 @@ def test_threads_change_no_bit(threads):
 def test_neighbors_are_the_nearest_of_those_before_in_maximin_order(name, ndim, isa):
     y = twin.layout(name, 150, ndim)
     distances = ((y[:, None] - y) ** 2).sum(axis=2)
-    everyone = _core.interpolation_loops().earlier_neighbors(y, len(y), 0)
+    everyone = _core.interpolation_loops().earlier_neighbors(y, np.ones(len(y)), len(y), 0)
     order = np.argsort((everyone >= 0).sum(axis=1))
-    nearest = _core.interpolation_loops().earlier_neighbors(y, 9, 0)
+    nearest = _core.interpolation_loops().earlier_neighbors(y, np.ones(len(y)), 9, 0)
     for rank, point in enumerate(order[1:], 1):
         gaps = distances[:, order[:rank]].min(axis=1)
         assert gaps[point] == pytest.approx(gaps.max())

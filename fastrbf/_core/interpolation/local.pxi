@@ -135,7 +135,7 @@ cdef void prepare_stencil(System* system) noexcept nogil:
         size = 1
         for p in range(monomials):
             size = max(size, fabs(system.lagrange[p * system.stride + i]))
-        system.priority[i] = (1 if i < near else ANCHOR_PRIORITY) / size
+        system.priority[i] = (pivot_priority(system, i) if i < near else ANCHOR_PRIORITY) / size
     system.priority[0] = 0
     choose_pivots(system, 0)
     for i in range(system.size):

@@ -18,7 +18,9 @@ cdef struct Tree:
     idx leaves  # 2**depth
     real* bounds  # the lower and upper corner of each node
     real* gaps  # each point's squared distance to the chosen points; -1 once chosen
+    const real* precisions  # of the points' values
     real* widest  # each node's largest gap
+    real* best  # each node's largest gap times precision
     idx* ranks  # each point's place in the order
     idx* earliest  # each node's lowest rank
 
@@ -61,7 +63,7 @@ cdef void bound_nodes(Tree* tree) noexcept nogil:
     cdef real low, high
     cdef Span span
     for node in range(2 * tree.leaves - 1, 0, -1):
-        tree.widest[node] = INFINITY
+        tree.widest[node] = tree.best[node] = INFINITY
         for axis in range(ndim):
             low, high = INFINITY, -INFINITY
             if node >= tree.leaves:
@@ -80,7 +82,7 @@ cdef void bound_nodes(Tree* tree) noexcept nogil:
 cdef void narrow_gaps(Tree* tree, idx node, const real* x) noexcept nogil:
     """Update the gaps under a node for the newly chosen point `x`."""
     cdef real distances[LEAF_POINTS]
-    cdef real widest = -1
+    cdef real widest = -1, best = -INFINITY
     cdef Span span
     cdef idx i
     if node >= tree.leaves:
@@ -88,29 +90,33 @@ cdef void narrow_gaps(Tree* tree, idx node, const real* x) noexcept nogil:
         leaf_distances(tree, span, x, distances)
         for i in range(span.start, span.stop):
             tree.gaps[i] = min(tree.gaps[i], distances[i - span.start])
-            widest = max(widest, tree.gaps[i])
+            widest, best = max(widest, tree.gaps[i]), max(best, tree.gaps[i] * tree.precisions[i])
     else:
         for i in range(2 * node, 2 * node + 2):
             if distance_to_node(tree, i, x) <= tree.widest[i]:
                 narrow_gaps(tree, i, x)
-            widest = max(widest, tree.widest[i])
-    tree.widest[node] = widest
+            widest, best = max(widest, tree.widest[i]), max(best, tree.best[i])
+    tree.widest[node], tree.best[node] = widest, best
 
 
 cdef idx farthest_point(const Tree* tree) noexcept nogil:
     cdef idx node = 1, best, i
     while node < tree.leaves:
-        node = 2 * node + (tree.widest[2 * node + 1] > tree.widest[2 * node])
+        node = 2 * node + (tree.best[2 * node + 1] > tree.best[2 * node])
     cdef Span span = leaf_points(tree, node)
     best = span.start
     for i in range(span.start, span.stop):
-        if tree.gaps[i] > tree.gaps[best]:
+        if tree.gaps[i] * tree.precisions[i] > tree.gaps[best] * tree.precisions[best]:
             best = i
     return best
 
 
 cdef int rank_points(Tree* tree) except -1:
-    """The maximin order: always the point farthest from all those before it."""
+    """The maximin order: always the point farthest from all those before it.
+
+    Squared distances are weighted by precision, so that a point with much more smoothing than
+    others comes after them, and doesn't take their place as a neighbour.
+    """
     cdef idx rank, i, node
     cdef Span span
     for i in range(tree.count):
@@ -220,7 +226,9 @@ cdef void search_task(void* raw, Team team) noexcept nogil:
                 job.out[row * job.pitch + 1 + i] = nearest.indices[i]
 
 
-def earlier_neighbors(cnp.ndarray points not None, idx wanted, idx spare):
+def earlier_neighbors(
+    cnp.ndarray points not None, cnp.ndarray precisions not None, idx wanted, idx spare,
+):
     """A row for each point: itself, its `wanted` nearest predecessors, and `spare` more places.
 
     Unused places hold -1.
@@ -233,12 +241,13 @@ def earlier_neighbors(cnp.ndarray points not None, idx wanted, idx spare):
         leaves, tree.depth = 2 * leaves, tree.depth + 1
     cdef cnp.ndarray columns = np.append(points.T, np.zeros(LEAF_POINTS))
     tree.columns = real_data(columns)
-    cdef Scratch nodes = allocate(1, 2 * count + 4 * leaves * (ndim + 1) + 5 * LANES)
+    cdef Scratch nodes = allocate(1, 2 * count + leaves * (4 * ndim + 6) + 6 * LANES)
     cdef real* room = nodes.data
     tree.points, tree.count, tree.ndim, tree.leaves = real_data(points), count, ndim, leaves
     tree.bounds = carve(&room, 4 * leaves * ndim)
     tree.gaps = carve(&room, count)
     tree.widest = carve(&room, 2 * leaves)
+    tree.best, tree.precisions = carve(&room, 2 * leaves), sized_data(precisions, count)
     tree.ranks = <idx*>carve(&room, count)
     tree.earliest = <idx*>carve(&room, 2 * leaves)
     bound_nodes(tree)

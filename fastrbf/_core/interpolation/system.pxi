@@ -180,15 +180,19 @@ cdef idx choose_pivots(System* system, real negligible) noexcept nogil:
     return rank
 
 
+cdef inline real pivot_priority(const System* system, idx i) noexcept nogil:
+    """A pivot's smoothing enters every equation, so a large one would round the others away."""
+    return 1 / (1 + fabs(system.problem.smoothing[system.members[i]]))
+
+
 cdef idx prepare(System* system) noexcept nogil:
     """Choose the frame and the pivots of the system's members; return the rank of P."""
     cdef idx i
     gather_coordinates(system)
     cdef real error = set_frame(system, system.size)
     fill_monomials(system)
-    # A pivot's smoothing enters every equation, so a large one would round the others away.
     for i in range(system.size):
-        system.priority[i] = 1 / (1 + fabs(system.problem.smoothing[system.members[i]]))
+        system.priority[i] = pivot_priority(system, i)
     return choose_pivots(system, 64 * error)
 
 
