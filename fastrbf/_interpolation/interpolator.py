@@ -17,9 +17,10 @@ from .local import Neighborhoods
 from .problem import Problem, merge_repeats, scaled_kernel
 from .progress import progress
 from .smoothing import choose_local_smoothing, choose_smoothing
-from .solve import arranged, solve, warn_of_miss
+from .solve import SMALL, arranged, solve, warn_of_miss
 
 _SUM_ERROR = 0.3  # the share of `tol` that a fast sum may add in evaluation
+_SMALL_SUM_ERROR = 1e-4  # the same for a small problem, which keeps the accuracy of its solve
 _PIECE_POINTS = 1 << 20  # evaluated at a time, which bounds a fast sum's memory
 _BAR_DELAY = 1.0  # seconds
 
@@ -191,7 +192,8 @@ class RBFInterpolator:
         surface = self._model.surface
         if surface is None:
             return self._neighborhoods(x, gradient, self._allowed)
-        return surface.within(self.kernel, self.powers, x, gradient, _SUM_ERROR * self._allowed), 0
+        share = _SMALL_SUM_ERROR if len(surface.centers) <= SMALL else _SUM_ERROR
+        return surface.within(self.kernel, self.powers, x, gradient, share * self._allowed), 0
 
     def __getstate__(self) -> State:
         caches = ("_model", "_allowed", "_neighborhoods")

@@ -13,7 +13,7 @@ from .problem import Problem, merge_repeats
 from .progress import Report
 from .surface import Surface
 
-_SMALL = 2000  # so many points are always solved directly
+SMALL = 2000  # so many points are always solved directly
 # Iteration takes more steps in more dimensions, and its cost grows with the columns.
 _DIRECT_POINTS_PER_DIMENSION = 1000
 # It may never converge for a smooth basis, so there the solve stays direct up to a 3.2 GB matrix.
@@ -27,12 +27,12 @@ def arranged(problem: Problem) -> Problem:
     points then cancel at once.
     """
     problem = merge_repeats(problem)
-    return problem.take(KDTree(problem.points).indices) if len(problem.points) > _SMALL else problem
+    return problem.take(KDTree(problem.points).indices) if len(problem.points) > SMALL else problem
 
 
 def solves_directly(problem: Problem) -> bool:
     kernel, points, values, smoothing = problem
-    if len(points) <= _SMALL:
+    if len(points) <= SMALL:
         return True
     traits = TRAITS[kernel.basis]
     if kernel.powers.sum(axis=1).max(initial=-1) < traits.least_degree or smoothing.min() < 0:

@@ -14,7 +14,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def iterate(monkeypatch):
     """Solve by iteration at sizes that NumPy can check quickly."""
-    monkeypatch.setattr(solve, "_SMALL", 100)
+    monkeypatch.setattr(solve, "SMALL", 100)
     monkeypatch.setattr(solve, "_MOST_DIRECT_POINTS", 100)
 
 

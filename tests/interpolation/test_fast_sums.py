@@ -64,16 +64,17 @@ def test_threads_change_no_bit(threads, isa):
     assert_array_equal(*results)
 
 
-def test_evaluation_keeps_within_tol(monkeypatch):
-    y = twin.layout("uniform", 1500, 2)
-    d = np.random.default_rng(0).normal(size=(1500, 2)) * [1, 1e-8]
+@pytest.mark.parametrize(("count", "error"), [(1500, 1e-10), (2500, 3e-7)])
+def test_evaluation_keeps_within_tol(count, error, monkeypatch):
+    y = twin.spread(count, 2, seed=1)
+    d = np.random.default_rng(0).normal(size=(count, 2)) * [1, 1e-8]
     x = np.vstack([twin.spread(5000, 2), [[np.nan, 0], [0, np.inf], [1e30, 0]]])
     surface = RBFInterpolator(y, d)
     values, gradients = surface(x), surface.gradient(x)
     monkeypatch.setitem(surface_module._FAST_SUM_COST, 2, (0, 1))
     assert not np.array_equal(surface(x)[:-3], values[:-3])
     deviations = d.std(axis=0)
-    assert_allclose(surface(x) / deviations, values / deviations, rtol=0, atol=3e-7)
+    assert_allclose(surface(x) / deviations, values / deviations, rtol=0, atol=error)
     # In deviations for each spacing of the points.
     scale = deviations[:, None] * len(y) ** 0.5
-    assert_allclose(surface.gradient(x) / scale, gradients / scale, rtol=0, atol=1e-6)
+    assert_allclose(surface.gradient(x) / scale, gradients / scale, rtol=0, atol=3 * error)
