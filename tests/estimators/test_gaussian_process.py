@@ -200,6 +200,14 @@ def test_copies_of_rows_change_nothing():
     assert_allclose(model.loo_predictions_, plain.loo_predictions_[copied])
 
 
+@pytest.mark.parametrize("noise", [1e-300, 1e-20, 1e-12])
+def test_a_tiny_noise_is_like_none(noise):
+    model = GPRegressor(noise=noise).fit(X, smooth(X))
+    mean, std = model.predict(NEW, return_std=True)
+    assert error(model, smooth, NEW) < 1e-4
+    assert np.mean(np.abs(mean - smooth(NEW)) < 1.96 * std) > 0.88
+
+
 def test_rows_without_noise_are_passed_through():
     noise = np.where(np.arange(41) < 10, 0, 0.01)
     model = GPRegressor(noise=noise).fit(np.vstack([X, X[0]]), np.r_[Y, 5])

@@ -94,6 +94,26 @@ def test_widths_that_cannot_pass_through_are_refused(beta):
         RBFRegressor(**EXACT, beta=beta).fit(rng.random((200, 2)), rng.normal(size=200))
 
 
+@pytest.mark.parametrize("gap", [1e-3, 1e-6])
+def test_close_points_that_disagree_do_not_spoil_the_rest(gap):
+    X, between = np.random.default_rng(0).random((2, 100, 2))
+    X[1] = X[0] + gap
+    y = SURFACES["waves"](X) + 0.5 * (np.arange(100) == 1)
+    model, linear = RBFRegressor(**EXACT).fit(X, y), RBFInterpolator(X, y, kernel="linear")
+    assert_allclose(model.predict(X), y, atol=2e-7)
+    ours, scipys = (
+        np.std(f(between) - SURFACES["waves"](between)) for f in (model.predict, linear)
+    )
+    assert ours < 2 * scipys
+
+
+def test_points_that_only_rounding_tells_apart_are_refused():
+    X = np.random.default_rng(0).random((50, 2))
+    X[7] = X[3] + 1e-15
+    with pytest.raises(ValueError, match=r"no surface passes.*round X"):
+        RBFRegressor(**EXACT).fit(X, franke(X) + (np.arange(50) == 7))
+
+
 def test_newrbe_gives_least_squares_where_it_cannot_pass_through():
     rng = np.random.default_rng(0)
     x = rng.random(100)

@@ -1,5 +1,6 @@
 """Fitting a network that has a unit at every point, by the marginal likelihood."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,10 +14,11 @@ from ..summary import ColumnSummary
 from .blocks import first_subsets, neighbourhood
 from .likelihood import Block, Likelihood
 from .observations import Observations
-from .search import best_choice
+from .search import Space, best_choice, exact_space
 from .weights import TOLERANCE, solve_weights
 
 _MOST_ROUNDS = 8
+_NARROWING = 2  # on the largest beta, in each round
 _NOISY_ROUNDING = 10  # times the tolerance: what rounding may add to a fit that allows for noise
 _THREADED_POINTS = 1500
 
@@ -48,7 +50,7 @@ def fit_by_likelihood(
 
     The network must pass through the points that have no noise. Wide units make that a matter of
     rounding, so the likelihood is maximised under a limit on the weights. If a point is missed,
-    the limit was too loose, or no subset held that point: both are put right for the next round.
+    the next round has a lower limit, may narrow the units more, and has that point in a subset.
     """
     n, tolerance = len(data.points), TOLERANCE[network.dtype]
     features, scales = _standardized(data.points, shared_width)
@@ -61,13 +63,17 @@ def fit_by_likelihood(
     blocks = [whole.take(subset) for subset in first_subsets(features, rng)]
     noiseless, precision = data.noise == 0, float(np.finfo(network.dtype).eps)
     limit = tolerance * (1 if noiseless.any() else _NOISY_ROUNDING) / (4 * precision)
+    likelihood = Likelihood(data, blocks, groups, n_widths, jitter_for(n), limit)
+    space = Space(bases)
+    if data.is_exact and varying.size and "matern12" in bases:
+        with serial_blas():
+            space = exact_space(likelihood, bases)
     for _ in range(_MOST_ROUNDS):
-        likelihood = Likelihood(data, blocks, groups, n_widths, jitter_for(n), limit)
         ratios = np.ones(len(data.targets))  # those of constant outputs stay
         basis, parameters = bases[0], np.zeros(n_widths)
         if varying.size:
             with serial_blas():
-                _, basis, parameters = best_choice(likelihood, bases)
+                _, basis, parameters = best_choice(likelihood, space)
             ratios[slice(None) if together else varying] = np.exp(parameters[n_widths:])
         beta = np.exp(parameters[:n_widths])
         with serial_blas(n < _THREADED_POINTS):
@@ -82,6 +88,8 @@ def fit_by_likelihood(
         limit = min(limit, length) * max(tolerance / miss / 2, 0.1)
         if len(blocks) > 1:
             blocks = [*blocks, whole.take(neighbourhood(features, int(misses.argmax())))]
+        likelihood = replace(likelihood, blocks=blocks, weight_limit=limit)
+        space = space._replace(most_log_beta=space.most_log_beta + math.log(_NARROWING))
     raise CannotInterpolate(
         f"no surface passes through these points in {network.dtype}: the best one found misses "
         f"row {data.firsts[misses.argmax()]} by {miss:.2g} deviations of y. Rows that nearly "

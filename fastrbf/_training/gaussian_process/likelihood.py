@@ -91,6 +91,12 @@ class Likelihood:
                     roots.append(root)
         return Quadratic(loss, gradient, np.concatenate(roots, axis=1) if roots else _NOTHING)
 
+    @property
+    def log_known_noises(self) -> Array | None:
+        """For each group, the log(g) at which its variance is 1, if a known noise ties them."""
+        factors = self.data.known_factors
+        return None if factors is None else np.log(factors[[group[0] for group in self.groups]])
+
     def longest_weights(self, basis: str, parameters: Array) -> float:
         d, values = self.n_widths, np.exp(parameters)
         return max(

@@ -59,4 +59,5 @@ class Observations:
         if not least.any():
             return cls(*merged, least, no_scatter)
         typical = np.median(least[least > 0])
-        return cls(*merged, least / typical / totals, no_scatter, 0, typical / scale / scale)
+        factors = np.clip(typical / scale / scale, 1e-200, 1e200)
+        return cls(*merged, least / typical / totals, no_scatter, 0, factors)

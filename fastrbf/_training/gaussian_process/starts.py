@@ -26,13 +26,12 @@ _BACKGROUND = 0.01  # the beta of the other features, while some are tried alone
 def starts(likelihood: Likelihood, basis: str) -> list[Array]:
     """The best with equal widths; and the best with unequal ones, if that is better still."""
     d, groups = likelihood.n_widths, len(likelihood.groups)
+    log_gs = [np.full(groups, log_g) for log_g in _LOG_G[: 1 if likelihood.data.is_exact else 2]]
+    if (known := likelihood.log_known_noises) is not None:
+        log_gs = [known]
 
     def best_of(log_betas: Iterator[Array]) -> tuple[float, Array]:
-        points = [
-            np.concatenate([log_beta[:d], np.full(groups, log_g)])
-            for log_beta in log_betas
-            for log_g in _LOG_G[: 1 if likelihood.data.is_exact else 2]
-        ]
+        points = [np.concatenate([betas[:d], log_g]) for betas in log_betas for log_g in log_gs]
         scored = [(likelihood.evaluate(basis, point, False).loss, point) for point in points]
         return min(scored, key=itemgetter(0), default=(math.inf, np.zeros(0)))
 
