@@ -1,13 +1,22 @@
 """Array types and small array tools that everything above the kernels shares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ._kernels.arguments import FLOAT32, FLOAT64, Array
 
-__all__ = ["FLOAT32", "FLOAT64", "Array", "DType", "distinct_rows", "row_blocks", "row_hashes"]
+__all__ = [
+    "FLOAT32",
+    "FLOAT64",
+    "Array",
+    "DType",
+    "dense_blocks",
+    "distinct_rows",
+    "row_blocks",
+    "row_hashes",
+]
 
 DType = np.dtype[Any]
 _BLOCK_ENTRIES = 1 << 20
@@ -17,6 +26,13 @@ def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:
     """Slices that bound the size of a temporary array with `width` columns."""
     step = max(_BLOCK_ENTRIES // max(width, 1), least)
     return (slice(start, start + step) for start in range(0, n_rows, step))
+
+
+def dense_blocks(rows: Array) -> Iterable[tuple[slice, Array]]:
+    """An array as one block; `SparseRows`, which stands in for one, as many."""
+    if isinstance(rows, np.ndarray):
+        return ((slice(None), rows),)
+    return ((block, rows[block]) for block in row_blocks(*rows.shape, least=64))
 
 
 def distinct_rows(rows: Array) -> tuple[Array, Array, Array]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._arrays import Array
-from .._training.data import Data
+from .._training.data import Data, total_loss
 from .._training.summary import ColumnSummary
 
 
@@ -79,11 +79,5 @@ def evaluate(
     parts = [shard.data for shard in shards]
     if batch is not None:
         parts = [Data.joined([batch.of(shard) for shard in shards])]
-    loss, total = 0.0, np.zeros(len(flat))
     gradient = np.empty_like(flat) if backward else None
-    for part in parts:
-        if len(part.X):
-            loss += part.loss(parameters, weight_scale, gradient)
-            if gradient is not None:
-                total += gradient
-    return loss, total.astype(flat.dtype) if backward else None
+    return total_loss(parts, parameters, weight_scale, gradient), gradient

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from operator import attrgetter
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
@@ -15,12 +15,15 @@ from sklearn.utils.validation import check_is_fitted
 from .._arrays import Array
 from .._kernels.arguments import real_array
 from .._models.fitted import FittedModel
-from .._models.network import Network
+from .._models.network import Network, NotFinite
 from .._models.record import require, require_kind
 from .._models.targets import Classes
 from .._storage.state import State, packed, unpacked
-from .inputs import known_rows
+from .rows import fitted_rows
 from .rules import Rule, check_parameters
+
+if TYPE_CHECKING:
+    from .._core.engine import Engine
 
 N = TypeVar("N", bound=Network)
 
@@ -129,12 +132,19 @@ class Estimator(BaseEstimator, Generic[N]):
         if model is not None:
             self._model = model
 
-    def _rows(self, X: ArrayLike) -> Array:
-        """`X` for the fitted network; not yet checked for NaN."""
-        return known_rows(self, self._fitted.columns, X, finite=False)
+    def _outputs(self, X: ArrayLike, *head: "Engine.Layer") -> Array:
+        """The network's outputs, put through any further layers in `head`.
 
-    def _finite_rows(self, X: ArrayLike) -> Array:
-        return known_rows(self, self._fitted.columns, X)
+        The core notices NaN as it reads, so a plain array is searched for gaps only then.
+        """
+        network = self._fitted.network
+        try:
+            return network.outputs(fitted_rows(self, self._fitted.columns, X, finite=False), *head)
+        except NotFinite:
+            return network.outputs(self._rows(X), *head)
+
+    def _rows(self, X: ArrayLike) -> Array:
+        return fitted_rows(self, self._fitted.columns, X)
 
     def map_inputs(self, X: ArrayLike) -> Array:
         """Put rows through the input map.
@@ -149,4 +159,4 @@ class Estimator(BaseEstimator, Generic[N]):
             In the network's precision.
         """
         network = self._fitted.network
-        return network.input_map.apply(self._finite_rows(X), network.dtype)
+        return network.input_map.apply(self._rows(X), network.dtype)

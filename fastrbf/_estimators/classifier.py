@@ -19,13 +19,13 @@ class Classifier(ClassifierMixin, Estimator[Any]):
     classes_: Array = fitted("targets.classes", lambda classes, _: np.asarray(classes))
     _multilabel: bool = fitted("targets.multilabel")
 
-    def _logits(self, rows: Array, *head: "Engine.Layer") -> Array:
+    def _logits(self, X: ArrayLike, *head: "Engine.Layer") -> Array:
         """One for each class or label, put through any further layers in `head`."""
         model = self._fitted
         if model.targets.n_outputs == 1:  # a logistic output z is a softmax over (0, z)
             dtype = model.network.dtype
             head = (engine_for(dtype).Dense(np.array([[0, 1]], dtype)), *head)
-        return np.asarray(model.network.outputs(rows, *head))
+        return self._outputs(X, *head)
 
     def predict(self, X: ArrayLike) -> Array:
         """The most probable class of each row; with several labels a row, a 0 or 1 for each.
@@ -38,10 +38,10 @@ class Classifier(ClassifierMixin, Estimator[Any]):
         -------
         ndarray of shape (n_samples,), or (n_samples, n_labels)
         """
-        rows, classes = self._rows(X), self.classes_
+        classes = self.classes_
         if self._multilabel:
-            return (self._logits(rows) > 0).astype(int)
-        best = self._logits(rows, engine_for(self._fitted.network.dtype).Argmax(len(classes)))
+            return (self._logits(X) > 0).astype(int)
+        best = self._logits(X, engine_for(self._fitted.network.dtype).Argmax(len(classes)))
         return classes[best.ravel().astype(np.intp)]
 
     def predict_proba(self, X: ArrayLike) -> Array:
@@ -55,13 +55,11 @@ class Classifier(ClassifierMixin, Estimator[Any]):
         -------
         float64 ndarray of shape (n_samples, n_classes)
         """
-        rows = self._rows(X)
+        logits = self._logits(X)
         if self._multilabel:
-            return np.asarray(expit(self._logits(rows), dtype=np.float64))
-        out = np.empty((len(rows), len(self.classes_)))
-        softmax = engines[64].Network((engines[64].Softmax(out.shape[1]),))
-        for block in row_blocks(*out.shape):
-            softmax.predict(self._logits(rows[block]), out[block])
+            return np.asarray(expit(logits, dtype=np.float64))
+        out = np.empty(logits.shape)
+        engines[64].Network((engines[64].Softmax(out.shape[1]),)).predict(logits, out)
         return out
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
@@ -75,9 +73,7 @@ class Classifier(ClassifierMixin, Estimator[Any]):
         -------
         float64 ndarray of shape (n_samples, n_classes)
         """
-        rows = self._rows(X)
-        out = np.empty((len(rows), len(self.classes_)))
+        out = self._logits(X).astype(np.float64, copy=False)
         for block in row_blocks(*out.shape):
-            logits = self._logits(rows[block]).astype(np.float64)
-            out[block] = log_expit(logits) if self._multilabel else log_softmax(logits, axis=1)
+            out[block] = log_expit(out[block]) if self._multilabel else log_softmax(out[block], 1)
         return out

@@ -16,9 +16,9 @@ from .._training.options import configure
 from .._training.recipe import sample_size
 from .._training.start.rbf import new_network
 from . import rules as rule
-from .inputs import read_rows
 from .radial import UnitAttributes
 from .rbf import RBF_RULES, rbf_options
+from .rows import training_rows
 
 
 class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnitAttributes):
@@ -86,7 +86,7 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnitAttribu
         self
         """
         self._check_parameters()
-        rows, columns = read_rows(self, None, X)
+        rows, columns = training_rows(self, None, X)
         data = Data(rows, np.empty((len(rows), 0)), None, columns, NO_TARGETS)
         # The units are those that a full-batch solver would start from.
         config = configure(rbf_options(self._parameters() | {"solver": "gd"}, columns), data)
@@ -109,7 +109,7 @@ class RBFFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UnitAttribu
         ndarray of shape (n_samples, n_centers)
             float32 if `X` is, else float64.
         """
-        rows, network = self._finite_rows(X), self._fitted.network
+        rows, network = self._rows(X), self._fitted.network
         if rows.dtype != FLOAT32:
             return network.activations(rows)
         # Measured from among the centres, so that float32 loses no digits to an offset.

@@ -1,6 +1,6 @@
 """From what a user passes to `fit`, to checked training data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,17 +8,20 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d, validate_data
+from sklearn.utils.validation import column_or_1d
 
 from .._arrays import Array
-from .._core.arrays import is_readable
 from .._kernels.arguments import real_array
 from .._models.columns import Columns
 from .._models.fitted import FittedModel
 from .._models.network import Network
 from .._models.targets import Classes, Targets, Values
+from .._tables.sources import is_missing
 from .._training.data import Data
 from .._training.summary import ColumnSummary
+from .._training.tables.design import DESIGN_ROWS, design
+from .._training.tables.mean_targets import encoded
+from .rows import is_plain, refuse_masked, training_rows
 
 
 @dataclass(frozen=True)
@@ -49,81 +52,29 @@ def training_data(
     y: ArrayLike,
     sample_weight: ArrayLike | None,
     classes: Array | None = None,
+    stream: bool = False,
 ) -> Data:
     """Going on from an `earlier` model, the columns and the targets keep their meaning."""
-    rows, columns = read_rows(estimator, earlier, X)
+    rows, columns = training_rows(estimator, earlier.columns if earlier else None, X)
     y = read_targets(y, task, len(rows))
     weights = checked_weights(sample_weight, len(rows))
     surveys = [survey(y, weights, task)]
     targets = settled_targets(task, surveys, y.shape[1:], earlier, classes)
-    return encoded(rows, y, weights, columns, targets, class_factors(task, targets, surveys))
-
-
-def read_rows(
-    estimator: BaseEstimator, earlier: FittedModel[Network] | None, X: ArrayLike
-) -> tuple[Array, Columns]:
-    if earlier is None:
-        rows = numeric_rows(X, estimator)
-        return rows, Columns(rows.shape[1], column_names(X))
-    return known_rows(estimator, earlier.columns, X), earlier.columns
-
-
-def known_rows(estimator: BaseEstimator, columns: Columns, X: Any, finite: bool = True) -> Array:
-    """The rows of an `X` that must have the fitted `columns`. Plain input takes a short way."""
-    array = X
-    if columns.names is not None:
-        names = list(getattr(X, "columns", ())) if hasattr(X, "to_numpy") else None
-        array = X.to_numpy() if names == columns.names.tolist() else None
-    if _is_plain(array, finite) and array.shape[1:] == (columns.count,):
-        return array
-    _refuse_masked(X, "X")
-    return real_array(validate_data(estimator, X, reset=False, ensure_all_finite=finite), "X")
-
-
-def column_names(X: object) -> Array | None:
-    names = list(getattr(X, "column_names" if hasattr(X, "num_rows") else "columns", ()))
-    texts = sum(isinstance(name, str) for name in names)
-    if 0 < texts < len(names):
-        raise TypeError(
-            f"X has the columns {names}; either all of their names must be text, or none. "
-            "Use X.columns = X.columns.astype(str)."
-        )
-    return np.array(names, object) if texts else None
-
-
-def _is_plain(array: object, finite: bool = True) -> bool:
-    if not (is_readable(array) and 1 <= array.ndim <= 2 and array.size):
-        return False
-    floats = finite and array.dtype.kind == "f"
-    return not floats or bool(np.isfinite([array.min(), array.max()]).all())
-
-
-def _refuse_masked(values: object, name: str) -> None:
-    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked entries; fill or drop them first")
-
-
-def numeric_rows(X: Any, estimator: BaseEstimator) -> Array:
-    """Checked as scikit-learn does. Plain arrays of numbers take a short way."""
-    if _is_plain(X) and X.ndim == 2:
-        return X
-    _refuse_masked(X, "X")
-    rows = check_array(X, estimator=estimator, input_name="X")
-    return real_array(rows, "X")
-
-
-def is_missing(value: object) -> bool:
-    """None, NaN, NaT and pandas' NA, which doesn't even say whether it equals itself."""
-    same = value == value
-    return value is None or not isinstance(same, bool | np.bool_) or not same
+    data = labelled(rows, y, weights, columns, targets, class_factors(task, targets, surveys))
+    if columns.kinds is None:
+        return data
+    if not columns.encodings:
+        sample = data.sample(DESIGN_ROWS, np.random.default_rng(0))
+        data = replace(data, columns=design(sample, data.n_rows, stream))
+    return encoded(data, adds=stream)
 
 
 def read_targets(y: Any, task: Task, n_rows: int) -> Array:
     """A vector of labels, a matrix of 0/1 labels, or numbers."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
-    if not _is_plain(y):
-        _refuse_masked(y, "y")
+    if not is_plain(y):
+        refuse_masked(y, "y")
         y = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
         if y.dtype.kind == "O" and any(map(is_missing, y.flat)):
             what = "labels" if task.classifies else "values"
@@ -248,7 +199,7 @@ def class_factors(task: Task, targets: Targets, surveys: list[Any]) -> Array | N
     return factors
 
 
-def encoded(
+def labelled(
     rows: Array,
     y: Array,
     weights: Array | None,

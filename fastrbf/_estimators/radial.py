@@ -35,4 +35,4 @@ class NetworkAttributes(UnitAttributes):
         ndarray of shape (n_samples, n_centers)
             In the network's precision. Rows sum to 1 if the network is a normalised one.
         """
-        return self._fitted.network.activations(self._finite_rows(X))
+        return self._fitted.network.activations(self._rows(X))

@@ -12,6 +12,7 @@ from .._kernels.arguments import real_array
 from .._models.columns import Columns
 from .._models.fitted import FittedModel
 from .._models.rbf import RBFNetwork
+from .._tables.reading import CategoricalFeatures
 from .._training.data import Data, Dataset
 from .._training.gradient.run import Callback
 from .._training.options import RBFOptions, configure
@@ -172,6 +173,7 @@ class _RBF(NetworkAttributes, Trained[RBFNetwork]):
         callback: Callable[[Self], object] | None = None,
         verbose: bool = False,
         random_state: rule.Seed = None,
+        categorical_features: CategoricalFeatures = "from_dtype",
     ) -> None:
         self._keep_parameters(locals())
 
@@ -244,7 +246,7 @@ class RBFClassifier(Classifier, StreamClassifier, _RBF):
         -------
         float64 ndarray of shape (n_samples, n_classes), or (n_samples,) for two classes
         """
-        logits = self._logits(self._rows(X)).astype(np.float64, copy=False)
+        logits = self._logits(X).astype(np.float64, copy=False)
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits
 
 
@@ -289,6 +291,7 @@ class RBFRegressor(Regressor, StreamRegressor, _RBF):
         callback: Callable[[Self], object] | None = None,
         verbose: bool = False,
         random_state: rule.Seed = None,
+        categorical_features: CategoricalFeatures = "from_dtype",
     ) -> None:
         self._keep_parameters(locals())
 

@@ -33,7 +33,7 @@ class Regressor(RegressorMixin, Estimator[Any]):
         -------
         float64 ndarray of shape (n_samples,) or (n_samples, n_outputs), like the training ``y``
         """
-        return self._values.predictions(self._fitted.network.outputs(self._rows(X)))
+        return self._values.predictions(self._outputs(X))
 
     def predict_gradient(self, X: ArrayLike) -> Array:
         """The exact gradient of `predict` by the features, in the units of `X` and `y`.
@@ -47,6 +47,6 @@ class Regressor(RegressorMixin, Estimator[Any]):
         float64 ndarray of shape (n_samples, n_features), or (n_samples, n_outputs, n_features)
         """
         values = self._values
-        out: Array = self._fitted.network.jacobian(self._finite_rows(X), values.n_outputs)
+        out: Array = self._fitted.network.jacobian(self._rows(X), values.n_outputs)
         out *= np.reshape(values.scale, (-1, 1))
         return out if np.ndim(values.offset) else out[:, 0]

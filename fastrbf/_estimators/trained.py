@@ -68,7 +68,7 @@ class Trained(Estimator[N]):
         declared = declared_classes(classes, task, earlier) if task.classifies else None
         if earlier is not None and has_no_weight(sample_weight):
             return self
-        batch = training_data(self, task, earlier, X, y, sample_weight, declared)
+        batch = training_data(self, task, earlier, X, y, sample_weight, declared, stream=True)
         steps = earlier.history.adam.steps if earlier and earlier.history.adam else 0
         rng = np.random.default_rng([int(generator(self.random_state).integers(2**63)), steps])
         with self._reporting() as report:

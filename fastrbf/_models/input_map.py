@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._arrays import FLOAT64, Array, DType, row_blocks
+from .._arrays import FLOAT64, Array, DType, dense_blocks, row_blocks
 from .._core import engine_for
 from .record import Model, require, require_choice, require_kind, require_numbers
 
@@ -122,7 +122,8 @@ class InputMap(Model):
             return self.standardize(X, dtype)
         network = self.network(layers, dtype)
         out = np.empty((len(X), network.outputs), dtype)
-        network.predict(X, out)
+        for block, dense in dense_blocks(X):
+            network.predict(dense, out[block])
         return out
 
     def invert(self, mapped: Array) -> Array:

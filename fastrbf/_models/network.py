@@ -4,15 +4,18 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from sklearn.utils import assert_all_finite
 
-from .._arrays import FLOAT32, FLOAT64, Array, DType, row_blocks
+from .._arrays import FLOAT32, FLOAT64, Array, DType, dense_blocks, row_blocks
 from .._core import engine_for
 from .input_map import InputMap
 from .record import Model, require_choice, require_kind
 
 if TYPE_CHECKING:
     from .._core.engine import Engine
+
+
+class NotFinite(ValueError):
+    """The rows have NaN or infinity."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +44,17 @@ class Network(Model):
         """A row of outputs for each row, put through any further layers in `head`."""
         network = self.core_network(*head)
         out = np.empty((len(rows), network.outputs), self.dtype)
-        if not network.predict(rows, out):
-            assert_all_finite(rows, input_name="X")
-            if not np.isfinite(self.outputs(rows) if head else out).all():
-                raise ValueError(f"X has values too large for a network of dtype={self.dtype}")
+        for block, dense in dense_blocks(rows):
+            if not network.predict(dense, out[block]):
+                if not np.isfinite(dense).all():
+                    raise NotFinite("Input X contains NaN or infinity.")
+                if not np.isfinite(self.outputs(dense) if head else out[block]).all():
+                    raise ValueError(f"X has values too large for a network of dtype={self.dtype}")
         return out
+
+    def neutral_row(self) -> Array:
+        """What stands in for a gap."""
+        return self.input_map.offset
 
     def jacobian(self, rows: Array, n_outputs: int) -> Array:
         """The outputs' gradients by the rows, shaped (rows, outputs, features)."""
@@ -58,6 +67,5 @@ class Network(Model):
                 by_inputs = np.empty(rows[block].shape, self.dtype)
                 ones = engine.Targets(np.ones((len(by_inputs), 1), self.dtype), "linear")
                 network.evaluate(rows[block], ones, None, by_inputs)
-                out[block, output] = by_inputs
-        out *= self.input_map.slopes(rows)[:, None]
+                out[block, output] = by_inputs * self.input_map.slopes(rows[block])
         return out

@@ -70,6 +70,9 @@ class RBFNetwork(Network):
         weights, bias = self.weight_matrix @ matrix, np.reshape(self.bias, -1) @ matrix + shift
         return replace(self, weights=weights.astype(self.dtype), bias=bias.astype(self.dtype))
 
+    def neutral_row(self) -> Array:
+        return super().neutral_row() if self.input_map.name else np.median(self.centers, axis=0)
+
     def take_units(self, units: Array | slice) -> Self:
         return replace(
             self,

@@ -23,7 +23,7 @@ class Repeats(NamedTuple):
 def find_repeats(X: Array, y: Array, counts: Array | None = None) -> Repeats:
     """`counts` is how many times each row stands, if not once.
 
-    A row comes by chance if independent columns would give it at least a quarter as often.
+    A row comes by chance if independent columns would give it once, or a quarter as often.
     """
     y = y.reshape(len(y), -1)
     hashes = row_hashes(X) * np.uint64(3) + row_hashes(y)
@@ -37,7 +37,7 @@ def find_repeats(X: Array, y: Array, counts: Array | None = None) -> Repeats:
         if (log_expected < -1).all():  # further columns only lower it
             break
     by_chance = np.full(len(firsts), len(firsts) < _FEWEST_OBSERVATIONS)
-    by_chance[repeated] |= log_expected >= np.log(totals[repeated] / 4)
+    by_chance[repeated] |= log_expected >= np.log(np.minimum(totals[repeated] / 4, 1))
     return Repeats(firsts, groups, by_chance & (totals > 1))
 
 

@@ -1,6 +1,6 @@
 """The training rows, read as they are, and the passes that training asks of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 import numpy as np
 from scipy.special import entr
 
-from .._arrays import Array
+from .._arrays import Array, row_blocks
 from .._models.columns import Columns
 from .._models.targets import Classes, Targets
 from .config import SolverConfig
 from .gradient.parameters import TrainableParameters
-from .order import windows
+from .order import WINDOW_ROWS, windows
 from .summary import ColumnSummary
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 ROWS_OF_A_MISSED_CLASS = 4
+_SPARSE_WINDOW = 1 << 22  # entries that are dense at a time
 
 
 class Dataset(Protocol):
@@ -83,7 +84,15 @@ class Data:
 
     @cached_property
     def summary(self) -> ColumnSummary:
-        return ColumnSummary.of(self.X, self.weights)
+        parts = self.dense_parts()
+        return ColumnSummary.merged([ColumnSummary.of(part.X, part.weights) for part in parts])
+
+    def dense_parts(self) -> "Iterable[Data]":
+        """The rows in place, or sparse ones a block at a time."""
+        if isinstance(self.X, np.ndarray):
+            return (self,)
+        parts = (self.take(block) for block in row_blocks(*self.X.shape, least=64))
+        return (part for part in parts if part.n_rows)
 
     @property
     def labels(self) -> Array | None:
@@ -102,7 +111,9 @@ class Data:
         return Data(self.X[rows], self.y[rows], weights, self.columns, self.targets)
 
     def counted(self) -> "Data":
-        return self if self.n_rows == len(self.X) else self._counted_copy
+        """In memory, as an array."""
+        whole = self.n_rows == len(self.X) and isinstance(self.X, np.ndarray)
+        return self if whole else self._counted_copy
 
     @cached_property
     def _counted_copy(self) -> "Data":
@@ -195,6 +206,8 @@ class Data:
         self, parameters: TrainableParameters, weight_scale: float, gradient: Array | None = None
     ) -> float:
         """The sum of the rows' losses, each times its weight and `weight_scale`."""
+        if not isinstance(self.X, np.ndarray):
+            return total_loss(self.dense_parts(), parameters, weight_scale, gradient)
         rows = self.counted()  # a weight of 0 would not cancel a loss that overflows
         targets = rows.core_targets(parameters.engine, weight_scale, parameters.smoothing)
         return parameters.network.evaluate(rows.X, targets, gradient)
@@ -218,14 +231,34 @@ class Data:
         rng: np.random.Generator | None,
     ) -> float:
         weight_scale, batch_size = self.n_rows / self.total_weight, config.batch_size
-        targets = self.core_targets(parameters.engine, weight_scale, parameters.smoothing)
-        loss = 0.0
-        for places in windows(self.n_rows, batch_size, rng):
+        sparse, loss = not isinstance(self.X, np.ndarray), 0.0
+        most_rows = _SPARSE_WINDOW // self.X.shape[1] + 1 if sparse else WINDOW_ROWS
+        for places in windows(self.n_rows, batch_size, rng, most_rows):
             rows = places if self._visited_rows is None else self._visited_rows[places]
+            part, rows = (self.take(rows), np.arange(len(rows))) if sparse else (self, rows)
+            targets = part.core_targets(parameters.engine, weight_scale, parameters.smoothing)
             steps = -(-len(rows) // batch_size)
-            loss += adam.epoch(self.X, targets, rows, batch_size, rates[:steps])
+            loss += adam.epoch(part.X, targets, rows, batch_size, rates[:steps])
             rates = rates[steps:]
         return loss / self.n_rows
+
+
+def total_loss(
+    parts: Iterable[Data],
+    parameters: TrainableParameters,
+    weight_scale: float,
+    gradient: Array | None,
+) -> float:
+    """The sum of `Data.loss` over the parts, and of its gradient."""
+    loss, total = 0.0, np.zeros(len(parameters.flat))
+    for part in parts:
+        if len(part.X):
+            loss += part.loss(parameters, weight_scale, gradient)
+            if gradient is not None:
+                total += gradient
+    if gradient is not None:
+        gradient[:] = total
+    return loss
 
 
 def draw(

@@ -6,18 +6,20 @@ import numpy as np
 
 from .._arrays import Array
 
-_WINDOW_ROWS = 1 << 16
+WINDOW_ROWS = 1 << 16
 _RUN_ROWS = 32
 
 
-def windows(n_rows: int, batch_size: int, rng: np.random.Generator | None) -> Iterator[Array]:
+def windows(
+    n_rows: int, batch_size: int, rng: np.random.Generator | None, most_rows: int = WINDOW_ROWS
+) -> Iterator[Array]:
     """Every row number once, in arrays of whole batches but for the last; shuffled given `rng`.
 
     Rows picked from all over a large array each wait for memory, or for the disk. So short runs of
     rows are dealt to windows at random, and then each window is shuffled.
     """
     batches = -(-n_rows // batch_size)
-    count = min(-(-n_rows // _WINDOW_ROWS), batches)
+    count = min(-(-n_rows // most_rows), batches)
     runs = None
     if rng is not None and count > 1:
         runs = np.append(rng.permutation(n_rows // _RUN_ROWS), n_rows // _RUN_ROWS)

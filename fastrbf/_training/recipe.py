@@ -130,7 +130,7 @@ def stream_factor(rows: int, steps: int) -> float:
 
 def stream_passes(rows: int) -> int:
     """Over a batch while a stream settles. Repeating a small batch would only overfit it."""
-    return min(max(rows // 8, 1), 24)
+    return min(max(rows // 8, 1), 8)
 
 
 def resuming_factor(steps: int) -> float:

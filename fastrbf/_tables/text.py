@@ -1,0 +1,132 @@
+"""What the values of a column of text or objects stand for."""
+
+import datetime
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_TRUTH = {"true": 1.0, "false": 0.0}
+_WHOLE = re.compile(r"[-+]?\d+")
+# With any separators, and perhaps a currency, a percent sign or an accountant's brackets.
+_NUMBER = re.compile(r"[-+\u2212(]?[$€£¥]?\s?-?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%$€£¥)-]?")
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_DATE = re.compile(
+    r"(?P<date>\d{4}[-./]\d\d?[-./]\d\d?|\d\d?[-./]\d\d?[-./]\d{4}|\d\d?/\d\d?/\d\d"
+    rf"|\d\d?[- ]{_MONTH}[- ](?:\d\d){{1,2}}|{_MONTH} \d\d?,? \d{{4}})"
+    r"(?:[T ](?P<hour>\d\d?)(?P<rest>:[-+:.\dZ]+) ?(?P<half>[AP]M)?)?",
+    re.IGNORECASE,
+)
+_MARKER = re.compile(r"\W*|#.*|n\.?/?a\.?|nan|nat|null|nil|none|missing|unknown", re.IGNORECASE)
+_FEWEST_LOOKALIKES = 5  # a few numbers beside other text are labels, such as "4" and "5 or more"
+
+
+def level_of(value: object) -> str | None:
+    """The text by which a level is matched; None for a gap. 7 and 7.0 are both "7"."""
+    if isinstance(value, str):
+        return value.strip() or None
+    if isinstance(value, bytes):
+        return level_of(value.decode(errors="backslashreplace"))
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return None if value is None else str(value)
+
+
+def number_of(value: object) -> float | None:
+    """NaN for a gap, and None for what is no number."""
+    if isinstance(value, Real | Decimal | np.bool_):
+        return float(value)
+    if (text := level_of(value)) is None:
+        return np.nan
+    try:
+        return float(text)
+    except ValueError:
+        return _TRUTH.get(text.lower())
+
+
+def days_of(value: object, order: str) -> float | None:
+    """Since 1970, in UTC if there is a time zone. NaN for a gap, and None for what is no date.
+
+    `order` is "dmy" or "mdy". It matters only if neither the year nor a month's name shows it, and
+    such a date is not read under "ymd".
+    """
+    if (text := level_of(value)) is None:
+        return np.nan
+    if not (match := _DATE.fullmatch(text)):
+        return None
+    parts = re.findall(r"\w+", match["date"].lower())
+    if len(parts[0]) == 4 and parts[0].isdigit():
+        order = "ymd"
+    elif not (parts[0] + parts[1]).isdigit():
+        order = "dmy" if parts[0].isdigit() else "mdy"
+    elif order == "ymd":
+        return None
+    year, month, day = (parts[order.index(part)] for part in "ymd")
+    century = 0 if len(year) == 4 else 2000 if year < "69" else 1900  # as POSIX has it
+    number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+    hour = int(match["hour"] or 0)
+    if match["half"]:
+        hour = hour % 12 + 12 * (match["half"].upper() == "PM")
+    try:
+        moment = datetime.datetime.fromisoformat(
+            f"{century + int(year):04}-{number:02}-{int(day):02}T{hour:02}{match['rest'] or ':00'}"
+        )
+    except ValueError:
+        return None
+    since = moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH
+    return since // datetime.timedelta(microseconds=1) / 86_400e6
+
+
+def kind_of(values: list[object], name: str) -> tuple[str, str]:
+    """The kind of a column with these distinct values, and the order of its dates' parts.
+
+    Numbers in disguise, and dates that could be read in two ways, raise an error.
+    """
+    present = [value for value in values if level_of(value) is not None]
+    if all(isinstance(value, Real | Decimal | np.bool_) for value in present):
+        return "number", "ymd"
+
+    def fits(order: str) -> bool:
+        return all(days_of(value, order) is not None for value in present)
+
+    orders = ["ymd"] if fits("ymd") else list(filter(fits, ["dmy", "mdy"]))
+    if len(orders) == 1:
+        return "date", orders[0]
+    texts = [str(level_of(value)) for value in present]
+    declare = "If it is a category, name it in categorical_features."
+    if odd := _disguise(texts, _DATE, lambda text: days_of(text, "ymd") is not None):
+        raise ValueError(
+            f"{name} looks like dates, but the string {odd!r} is none, or could be read in two "
+            f"ways. Write them as ISO dates, or convert them, as with pandas.to_datetime and "
+            f"their format. {declare}"
+        )
+    if all(map(_WHOLE.fullmatch, texts)):
+        return "category", "ymd"  # codes
+    if odd := _disguise(texts, _NUMBER, lambda text: number_of(text) is not None):
+        raise ValueError(
+            f"{name} looks like numbers, but has the string {odd!r}. Read it as numbers, as with "
+            f"read_csv's na_values, decimal and thousands, or pandas.to_numeric. {declare}"
+        )
+    return "category", "ymd"
+
+
+def _disguise(
+    texts: list[str], pattern: re.Pattern[str], is_proper: Callable[[str], bool]
+) -> str | None:
+    """If nearly all the texts fit the pattern, one that shows why they were not converted."""
+    others, allowed = [], max(3, len(texts) // 50)
+    for text in texts:
+        if not pattern.fullmatch(text):
+            others.append(text)
+            if len(others) > allowed:
+                return None
+    lookalikes = len(texts) - len(others)
+    if not lookalikes or (
+        lookalikes < _FEWEST_LOOKALIKES and not all(map(_MARKER.fullmatch, others))
+    ):
+        return None
+    return next((text for text in others + texts if not is_proper(text)), (others + texts)[0])

@@ -1,0 +1,1 @@
+"""Choosing and fitting the encodings of a table."""
