@@ -49,6 +49,7 @@ class ClusterData:
         self.summary = ColumnSummary.merged([summary.columns for summary in summaries if summary])
         self._counts = np.array([summary.class_counts for summary in summaries if summary])
         self.n_rows, self.total_weight = int(self._counts.sum()), float(self.summary.weight)
+        self.most_sampled_rows = sample_size(0, columns.n_encoded)
         self._shared: tuple[TrainableParameters, object] | None = None
         self._guide: Data | None = None
 

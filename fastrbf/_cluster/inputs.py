@@ -59,7 +59,7 @@ def cluster_data(
     if not reports:
         raise ValueError("X has no rows, or sample_weight is zero throughout")
     (columns, *_), (row_shape, *_), surveys = map(list, zip(*reports, strict=True))
-    targets = inputs.settled_targets(task, surveys, row_shape, earlier)
+    targets = inputs.settled_targets(task, surveys, row_shape, earlier.targets if earlier else None)
     factors = inputs.class_factors(task, targets, surveys)
     encoded = chunks.map(partial(_encoded, targets=targets, factors=factors))
     return ClusterData(encoded, columns, targets, "every row has a weight of zero")

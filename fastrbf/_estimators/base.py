@@ -139,12 +139,13 @@ class Estimator(BaseEstimator, Generic[N]):
         """
         network = self._fitted.network
         try:
-            return network.outputs(fitted_rows(self, self._fitted.columns, X, finite=False), *head)
+            return network.outputs(self._rows(X, finite=False), *head)
         except NotFinite:
             return network.outputs(self._rows(X), *head)
 
-    def _rows(self, X: ArrayLike) -> Array:
-        return fitted_rows(self, self._fitted.columns, X)
+    def _rows(self, X: ArrayLike, finite: bool = True) -> Array:
+        model = self._fitted
+        return fitted_rows(self, model.columns, X, model.network.neutral_row, finite)
 
     def map_inputs(self, X: ArrayLike) -> Array:
         """Put rows through the input map.

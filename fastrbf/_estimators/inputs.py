@@ -21,7 +21,7 @@ from .._training.data import Data
 from .._training.summary import ColumnSummary
 from .._training.tables.design import DESIGN_ROWS, design
 from .._training.tables.mean_targets import encoded
-from .rows import is_plain, refuse_masked, training_rows
+from .rows import Reader, fitted_rows, is_plain, refuse_masked, training_rows
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Task:
     loss: str  # under "logistic", more than two classes still get the softmax
     standardize: bool = True
     class_weight: dict[object, float] | str | None = None
+    quantile: float = 0.5
 
     @property
     def classifies(self) -> bool:
@@ -55,11 +56,13 @@ def training_data(
     stream: bool = False,
 ) -> Data:
     """Going on from an `earlier` model, the columns and the targets keep their meaning."""
-    rows, columns = training_rows(estimator, earlier.columns if earlier else None, X)
+    rows, columns = training_rows(estimator, earlier, X)
     y = read_targets(y, task, len(rows))
     weights = checked_weights(sample_weight, len(rows))
     surveys = [survey(y, weights, task)]
-    targets = settled_targets(task, surveys, y.shape[1:], earlier, classes)
+    targets = settled_targets(
+        task, surveys, y.shape[1:], earlier.targets if earlier else None, classes
+    )
     data = labelled(rows, y, weights, columns, targets, class_factors(task, targets, surveys))
     if columns.kinds is None:
         return data
@@ -67,6 +70,31 @@ def training_data(
         sample = data.sample(DESIGN_ROWS, np.random.default_rng(0))
         data = replace(data, columns=design(sample, data.n_rows, stream))
     return encoded(data, adds=stream)
+
+
+def validation_data(
+    estimator: BaseEstimator,
+    task: Task,
+    data: Data,
+    X: ArrayLike | None,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+) -> Data | None:
+    """The user's own held-out rows, encoded as a model of `data` will encode them."""
+    if X is None and y is None and sample_weight is None:
+        return None
+    if X is None or y is None:
+        raise ValueError("X_val and y_val must be given together, with any sample_weight_val")
+    try:
+        reader = Reader.like(estimator, data.columns)
+        rows = fitted_rows(reader, data.columns, X, lambda: data.summary.mean)[:]
+        y = read_targets(y, task, len(rows))
+        weights = checked_weights(sample_weight, len(rows))
+        surveys = [survey(y, weights, task)]
+        targets = settled_targets(task, surveys, y.shape[1:], data.targets)
+    except ValueError as error:
+        raise ValueError(f"In X_val, y_val or sample_weight_val: {error}") from None
+    return labelled(rows, y, weights, data.columns, targets, class_factors(task, targets, surveys))
 
 
 def read_targets(y: Any, task: Task, n_rows: int) -> Array:
@@ -88,6 +116,10 @@ def read_targets(y: Any, task: Task, n_rows: int) -> Array:
             f"y has {len(y)} rows, but X has {n_rows}: inconsistent numbers of samples"
         )
     if not task.classifies:
+        if task.loss == "poisson" and y.min() < 0:
+            raise ValueError(
+                f"y has the value {y.min()}; under loss='poisson' none may be negative"
+            )
         return real_array(y, "y")
     if y.ndim == 2 and y.shape[1] > 1:
         return _several_labels(y, task)
@@ -146,15 +178,20 @@ def settled_targets(
     task: Task,
     surveys: list[Any],
     row_shape: tuple[int, ...],
-    earlier: FittedModel[Network] | None,
+    known: Targets | None,
     classes: Array | None = None,
 ) -> Targets:
     """`row_shape` is that of one row of `y`, and `classes` those that a stream has declared."""
-    known = earlier and earlier.targets
     if not task.classifies:
         if known and known.n_outputs != (outputs := int(np.prod(row_shape))):
             raise ValueError(f"y has {outputs} outputs, but the model has {known.n_outputs}")
-        return known or scaled_values(task, ColumnSummary.merged(surveys), row_shape)
+        if isinstance(known, Values):
+            if (known.loss == "poisson") != (task.loss == "poisson"):
+                raise ValueError(
+                    "loss contradicts warm_start or partial_fit: 'poisson' has a link of its own"
+                )
+            return replace(known, loss=task.loss, quantile=task.quantile)
+        return scaled_values(task, ColumnSummary.merged(surveys), row_shape)
     if isinstance(known, Classes):
         if row_shape != ((len(known.classes),) if known.multilabel else ()):
             raise ValueError(f"y has rows of shape {row_shape}, unlike the y of the fitted model")
@@ -175,7 +212,7 @@ def settled_targets(
 
 
 def scaled_values(task: Task, summary: ColumnSummary, row_shape: tuple[int, ...]) -> Values:
-    unscaled = Values(np.zeros(row_shape)[()], np.ones(row_shape)[()], task.loss)
+    unscaled = Values(np.zeros(row_shape)[()], np.ones(row_shape)[()], task.loss, task.quantile)
     return unscaled.scaled_to(summary.mean, summary.deviation) if task.standardize else unscaled
 
 

@@ -17,13 +17,15 @@ from .._training.data import Data, Dataset
 from .._training.gradient.run import Callback
 from .._training.options import RBFOptions, configure
 from .._training.rbf import train_rbf
+from .._training.search.choice import search_and_train
 from .._training.start.rbf import with_edited_centers
 from .._training.streaming import stream_rbf
 from . import rules as rule
 from .classifier import Classifier
-from .inputs import Task, training_data
+from .inputs import Task, training_data, validation_data
 from .radial import NetworkAttributes
 from .regressor import Regressor
+from .tabular import FIT, TABLE_RULES, TableAttributes, regression_task
 from .trained import StreamClassifier, StreamRegressor, Trained
 
 RBFModel = FittedModel[RBFNetwork]
@@ -121,12 +123,12 @@ RBF_RULES = {
     "learn_centers": rule.AUTO | rule.FLAG,
     "learn_widths": rule.AUTO | rule.FLAG,
     "normalize": rule.FLAG,
-    "solver": rule.one_of("adam", "gd", "lbfgs", "cg", "lstsq"),
+    "solver": rule.one_of("auto", "adam", "gd", "lbfgs", "cg", "lstsq"),
     "learning_rate_init": rule.AUTO | rule.POSITIVE,
     "max_iter": rule.AUTO | rule.COUNT,
     "alpha": rule.AUTO | rule.NON_NEGATIVE,
     "tol": rule.AUTO | rule.NON_NEGATIVE,
-    "class_weight": rule.CLASS_WEIGHT,
+    **TABLE_RULES,
 }
 
 
@@ -144,7 +146,7 @@ def rbf_options(parameters: dict[str, Any], columns: Columns) -> RBFOptions:
     return RBFOptions(**options)
 
 
-class _RBF(NetworkAttributes, Trained[RBFNetwork]):
+class _RBF(NetworkAttributes, TableAttributes, Trained[RBFNetwork]):
     _rules = RBF_RULES
 
     def __init__(
@@ -158,7 +160,7 @@ class _RBF(NetworkAttributes, Trained[RBFNetwork]):
         learn_centers: bool | str = "auto",
         learn_widths: bool | str = "auto",
         normalize: bool = False,
-        solver: str = "adam",
+        solver: str = "auto",
         learning_rate_init: float | str = "auto",
         max_iter: int | str = "auto",
         batch_size: int | str = "auto",
@@ -177,37 +179,44 @@ class _RBF(NetworkAttributes, Trained[RBFNetwork]):
     ) -> None:
         self._keep_parameters(locals())
 
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model. If that fails or is interrupted, the earlier fit stays whole.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Class labels, or the values to predict.
-        sample_weight : array-like of shape (n_samples,), optional
-            Not negative. Rows of weight 0 have no effect.
-
-        Returns
-        -------
-        self
-        """
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        X_val: ArrayLike | None = None,
+        y_val: ArrayLike | None = None,
+        sample_weight_val: ArrayLike | None = None,
+    ) -> Self:
         self._check_parameters()
-        earlier = self._resumed() if self.warm_start else None
-        data = training_data(self, self._task(), earlier, X, y, sample_weight)
+        task, earlier = self._task(), self._resumed() if self.warm_start else None
+        data = training_data(self, task, earlier, X, y, sample_weight)
+        validation = validation_data(self, task, data, X_val, y_val, sample_weight_val)
         with self._reporting() as report:
-            self._model = self._train(earlier, data, report)
+            self._model = self._train(earlier, data, report, validation)
         return self
+
+    fit.__doc__ = FIT
 
     def _resumed(self) -> RBFModel | None:
         return self._model and with_edited_centers(self._model)
 
     def _train(
-        self, earlier: RBFModel | None, data: Dataset, report: Callback[RBFNetwork] | None
+        self,
+        earlier: RBFModel | None,
+        data: Dataset,
+        report: Callback[RBFNetwork] | None,
+        validation: Data | None = None,
     ) -> RBFModel:
-        options = rbf_options(self._parameters(), data.columns)
-        config = configure(options, data, earlier.network if earlier else None)
-        return train_rbf(earlier, data, config, rule.generator(self.random_state), report)
+        options, rng = (
+            rbf_options(self._parameters(), data.columns),
+            rule.generator(self.random_state),
+        )
+        if earlier is None:
+            return search_and_train(data, options, validation, rng, report)
+        config = configure(options, data, earlier.network)
+        return train_rbf(earlier, data, config, rng, report, validation)
 
     def _train_on_batch(
         self, earlier: RBFModel | None, batch: Data, rng: np.random.Generator
@@ -277,7 +286,7 @@ class RBFRegressor(Regressor, StreamRegressor, _RBF):
         learn_centers: bool | str = "auto",
         learn_widths: bool | str = "auto",
         normalize: bool = False,
-        solver: str = "adam",
+        solver: str = "auto",
         learning_rate_init: float | str = "auto",
         max_iter: int | str = "auto",
         batch_size: int | str = "auto",
@@ -291,9 +300,11 @@ class RBFRegressor(Regressor, StreamRegressor, _RBF):
         callback: Callable[[Self], object] | None = None,
         verbose: bool = False,
         random_state: rule.Seed = None,
+        loss: str = "squared_error",
+        quantile: float | None = None,
         categorical_features: CategoricalFeatures = "from_dtype",
     ) -> None:
         self._keep_parameters(locals())
 
     def _task(self) -> Task:
-        return Task("squared")
+        return regression_task(self.loss, self.quantile)

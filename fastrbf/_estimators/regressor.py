@@ -38,6 +38,8 @@ class Regressor(RegressorMixin, Estimator[Any]):
     def predict_gradient(self, X: ArrayLike) -> Array:
         """The exact gradient of `predict` by the features, in the units of `X` and `y`.
 
+        Of a table's columns only the numbers have one; the others get 0.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
@@ -46,7 +48,10 @@ class Regressor(RegressorMixin, Estimator[Any]):
         -------
         float64 ndarray of shape (n_samples, n_features), or (n_samples, n_outputs, n_features)
         """
-        values = self._values
-        out: Array = self._fitted.network.jacobian(self._rows(X), values.n_outputs)
+        model, values, rows = self._fitted, self._values, self._rows(X)
+        out = model.network.jacobian(rows, values.n_outputs)
         out *= np.reshape(values.scale, (-1, 1))
+        if values.loss == "poisson":
+            out *= np.exp(model.network.outputs(rows))[..., None]
+        out = model.columns.by_numbers(out)
         return out if np.ndim(values.offset) else out[:, 0]

@@ -1,5 +1,6 @@
 """From a user's `X` to rows of numbers. Plain, finite arrays take a short way, uncopied."""
 
+from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
@@ -12,11 +13,27 @@ from .._arrays import Array
 from .._core.arrays import is_readable
 from .._kernels.arguments import real_array
 from .._models.columns import Columns
+from .._models.fitted import FittedModel
+from .._models.network import Network
 from .._tables.reading import new_levels, read, with_kinds, with_levels
 from .._tables.sources import Source, is_frame, names_of, sources
 from .._tables.sparse import SparseRows
 
 _MOST_DENSIFIED = 1 << 22  # entries
+
+
+class Reader(BaseEstimator):
+    """What reading `X` needs of an estimator, also of one that is not yet fitted."""
+
+    @classmethod
+    def like(cls, estimator: BaseEstimator, columns: Columns) -> "Reader":
+        reader = cls()
+        reader.n_features_in_ = columns.count
+        if columns.names is not None:
+            reader.feature_names_in_ = columns.names
+        if takes_tables(estimator):
+            reader.categorical_features = estimator.categorical_features
+        return reader
 
 
 def takes_tables(estimator: BaseEstimator) -> bool:
@@ -35,10 +52,17 @@ def refuse_masked(values: object, name: str) -> None:
         raise ValueError(f"{name} has masked entries; fill or drop them first")
 
 
-def training_rows(estimator: BaseEstimator, known: Columns | None, X: Any) -> tuple[Array, Columns]:
-    """The rows as they are read, and `known` or else new columns. New levels are added."""
-    if known is not None and not known.encodings:
-        return fitted_rows(estimator, known, X), known
+def training_rows(
+    estimator: BaseEstimator, earlier: FittedModel[Network] | None, X: Any
+) -> tuple[Array, Columns]:
+    """The rows as they are read, and the `earlier` model's columns or else new ones.
+
+    New levels are added."""
+    known = earlier.columns if earlier else None
+    if earlier is not None and not earlier.columns.encodings:
+        return fitted_rows(
+            estimator, earlier.columns, X, earlier.network.neutral_row
+        ), earlier.columns
     if not takes_tables(estimator):
         rows = X if is_plain(X) and X.ndim == 2 else _numbers_only(estimator, X)
         return rows, Columns(rows.shape[1], _feature_names(X))
@@ -56,10 +80,17 @@ def training_rows(estimator: BaseEstimator, known: Columns | None, X: Any) -> tu
     return matrix, columns
 
 
-def fitted_rows(estimator: BaseEstimator, columns: Columns, X: Any, finite: bool = True) -> Array:
+def fitted_rows(
+    estimator: BaseEstimator,
+    columns: Columns,
+    X: Any,
+    neutral_row: Callable[[], Array],
+    finite: bool = True,
+) -> Array:
     """The features of an `X` that must have the fitted `columns`.
 
-    Without `finite`, a plain array is not searched for NaN and infinity.
+    `neutral_row` fills gaps if there are no encodings. Without `finite`, a plain array is not
+    searched for NaN and infinity.
     """
     if not columns.encodings:
         array = X
@@ -77,7 +108,7 @@ def fitted_rows(estimator: BaseEstimator, columns: Columns, X: Any, finite: bool
     matrix = read(columns, *table_of(estimator, X, columns))
     if columns.encodings:
         return columns.encode(matrix)
-    return np.where(np.isnan(matrix), estimator._fitted.network.neutral_row(), matrix)
+    return np.where(np.isnan(matrix), neutral_row(), matrix)
 
 
 def table_of(estimator: BaseEstimator, X: Any, known: Columns | None) -> tuple[list[Source], int]:

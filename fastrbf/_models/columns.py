@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from .._arrays import Array
-from .encodings import Encoding
+from .encodings import Encoding, Numbers
 from .record import Model, require, require_count, require_kind
 
 KINDS = ("number", "category", "date", "ignored")
@@ -31,6 +31,10 @@ class Columns(Model):
     def n_encoded(self) -> int:
         """How many features the network gets."""
         return sum(encoding.width for encoding in self.encodings) or self.count
+
+    @property
+    def all_kinds(self) -> tuple[str, ...]:
+        return self.kinds or ("number",) * self.count
 
     @cached_property
     def codes(self) -> list[dict[str | None, int]]:
@@ -69,6 +73,15 @@ class Columns(Model):
         if not self.encodings:
             return matrix
         return np.vstack([encoding.encode(matrix) for encoding in self.encodings]).T
+
+    def by_numbers(self, slopes: Array) -> Array:
+        """From slopes by the features, in the last axis, to those by the columns of numbers."""
+        if not self.encodings:
+            return slopes
+        out, first = np.zeros((*slopes.shape[:-1], self.count)), self.encodings[0]
+        if isinstance(first, Numbers):
+            out[..., first.columns] = slopes[..., : first.width]
+        return np.where([kind == "number" for kind in self.all_kinds], out, 0)
 
     def by_column(self, values: Array) -> Array:
         """From a value for each feature, in the last axis, to their sum for each column."""

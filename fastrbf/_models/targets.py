@@ -42,11 +42,15 @@ class Classes(Model):
 
 @dataclass(frozen=True, eq=False)
 class Values(Model):
-    """A prediction is ``output * scale + offset``. Both are shaped like one row of `y`."""
+    """A prediction is ``output * scale + offset``. Both are shaped like one row of `y`.
+
+    Under the Poisson loss the output is put through the exponential first, and the offset is 0.
+    """
 
     offset: Array
     scale: Array
     loss: str = "squared"
+    quantile: float = 0.5  # under the quantile loss
 
     @property
     def n_outputs(self) -> int:
@@ -55,15 +59,20 @@ class Values(Model):
     def check(self) -> None:
         offset = require_numbers("target_offset_", self.offset, (), (None,))
         require_numbers("target_scale_", self.scale, offset.shape, positive=True)
-        require_choice("the loss", self.loss, "squared")
+        require_choice("the loss", self.loss, "squared", "absolute", "quantile", "poisson")
+        require(0 < require_numbers("quantile", self.quantile, ()) < 1, "quantile is out of range")
 
     def scaled_to(self, mean: Array, deviation: Array) -> "Values":
+        if self.loss == "poisson":
+            mean, deviation = np.zeros_like(mean), mean
         shape, scale = np.shape(self.offset), np.where(deviation > 0, deviation, 1.0)
         return replace(self, offset=mean.reshape(shape)[()], scale=scale.reshape(shape)[()])
 
     def predictions(self, outputs: Array) -> Array:
         """May overwrite `outputs`."""
         out = outputs.astype(np.float64, copy=False)
+        if self.loss == "poisson":
+            np.exp(out, out=out)
         out *= self.scale
         out += self.offset
         return out if isinstance(self.offset, np.ndarray) else out.ravel()

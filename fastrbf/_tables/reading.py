@@ -99,9 +99,7 @@ def _codes(values: list[object], columns: Columns, column: int) -> Array:
 def read(columns: Columns, table: list[Source], n_rows: int) -> Array:
     """Whatever its dtypes, each column is read as the kind that it had in training."""
     matrix = np.zeros((n_rows, columns.count), order="F")
-    for column, (source, kind) in enumerate(
-        zip(table, columns.kinds or ["number"] * columns.count, strict=True)
-    ):
+    for column, (source, kind) in enumerate(zip(table, columns.all_kinds, strict=True)):
         name = columns.name(column)
         if kind == source.declared != "category":
             matrix[:, column] = source.numbers()

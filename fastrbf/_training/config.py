@@ -10,6 +10,7 @@ class WarpStyle(NamedTuple):
     ramps: int
     tail: float  # a feature saturates this many deviations from its median
     floor: float  # its scale is at least this share of its range
+    crowding: float = 12  # a feature gets a spline if it is this many times denser than normal
 
 
 class AdaptiveDecay(NamedTuple):

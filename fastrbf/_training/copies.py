@@ -24,9 +24,11 @@ def find_repeats(X: Array, y: Array, counts: Array | None = None) -> Repeats:
     """`counts` is how many times each row stands, if not once.
 
     A row comes by chance if independent columns would give it once, or a quarter as often.
+    It does so too if its features also come with another target.
     """
     y = y.reshape(len(y), -1)
-    hashes = row_hashes(X) * np.uint64(3) + row_hashes(y)
+    places = row_hashes(X)
+    hashes = places * np.uint64(3) + row_hashes(y)
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     totals = np.bincount(groups, counts)
     repeated = np.flatnonzero(totals > 1)
@@ -38,6 +40,9 @@ def find_repeats(X: Array, y: Array, counts: Array | None = None) -> Repeats:
             break
     by_chance = np.full(len(firsts), len(firsts) < _FEWEST_OBSERVATIONS)
     by_chance[repeated] |= log_expected >= np.log(np.minimum(totals[repeated] / 4, 1))
+    if len(repeated):
+        _, place, targets = np.unique(places[firsts], return_inverse=True, return_counts=True)
+        by_chance |= targets[place] > 1
     return Repeats(firsts, groups, by_chance & (totals > 1))
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self, TypeVar
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, xlogy
 
 from .._arrays import Array, row_blocks
 from .._models.columns import Columns
@@ -37,6 +37,8 @@ class Dataset(Protocol):
     def total_weight(self) -> float: ...
     @property
     def summary(self) -> ColumnSummary: ...
+    @property
+    def most_sampled_rows(self) -> int: ...
 
     def sample(self, size: int, rng: np.random.Generator) -> "Data":
         """About `size` rows in memory, with some of every class."""
@@ -73,6 +75,7 @@ class Data:
     weights: Array | None
     columns: Columns
     targets: Targets
+    most_sampled_rows: ClassVar[int] = 25_000  # for a search
 
     @cached_property
     def n_rows(self) -> int:
@@ -182,11 +185,41 @@ class Data:
         totals = totals + totals.sum() / len(self.y)
         return np.asarray(totals / totals.sum())
 
+    def best_constant(self) -> Array:
+        """The outputs of least loss for a network that ignores X."""
+        if isinstance(self.targets, Classes):
+            return np.log(self.class_shares())
+        y, weights = self.target_matrix(), self.row_weights
+        if self.targets.loss in ("absolute", "quantile"):
+            order = np.argsort(y, axis=0)
+            below = np.cumsum(weights[order], axis=0) < self.targets.quantile * self.total_weight
+            return np.take_along_axis(y, order, 0)[below.sum(axis=0), np.arange(y.shape[1])]
+        mean: Array = weights @ y / self.total_weight
+        return np.log(np.maximum(mean, 1e-6)) if self.targets.loss == "poisson" else mean
+
+    def losses(self, outputs: Array) -> Array:
+        """Of each row, under an RBF network's loss. The core gives only their sum."""
+        if isinstance(self.targets, Classes):
+            shifted = outputs - outputs.max(axis=1, keepdims=True)
+            own = np.take_along_axis(shifted, self.y[:, None].astype(np.intp), 1)[:, 0]
+            return np.asarray(np.log(np.exp(shifted).sum(axis=1)) - own)
+        y, loss = self.target_matrix(), self.targets.loss
+        if loss == "poisson":
+            parts = np.exp(outputs) - y + xlogy(y, y) - y * outputs
+        elif loss == "quantile":
+            parts = (outputs - y) * ((outputs > y) - self.targets.quantile)
+        else:
+            parts = np.abs(outputs - y) if loss == "absolute" else (outputs - y) ** 2 / 2
+        return np.asarray(parts.sum(axis=1))
+
     def constant_loss(self) -> float:
         """About the mean loss of the best constant."""
         if self.targets.loss == "softmax":
             return max(float(entr(self.class_shares()).sum()), 1e-12)
-        return self.targets.n_outputs / 2
+        if self.targets.loss == "squared":  # the targets are standardised
+            return self.targets.n_outputs / 2
+        outputs = np.broadcast_to(self.best_constant(), self.y.shape)
+        return max(float(np.average(self.losses(outputs), weights=self.weights)), 1e-3)
 
     def map_partitions(self, function: "Callable[[list[Data]], T]") -> list[T]:
         return [function([self])]
@@ -194,12 +227,13 @@ class Data:
     def core_targets(
         self, engine: "Engine", weight_scale: float, smoothing: Array | None = None
     ) -> "Engine.Targets":
-        targets, offset, scale = self.targets, None, None
+        targets, offset, scale, quantile = self.targets, None, None, 0.5
         if not isinstance(targets, Classes):
+            quantile = targets.quantile
             offset = np.ascontiguousarray(targets.offset, np.float64)
             scale = 1 / np.ascontiguousarray(targets.scale, np.float64)
         return engine.Targets(
-            self.y, targets.loss, self.weights, weight_scale, offset, scale, smoothing
+            self.y, targets.loss, self.weights, weight_scale, offset, scale, smoothing, quantile
         )
 
     def loss(

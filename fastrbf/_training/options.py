@@ -32,7 +32,7 @@ class RBFOptions:
     learn_centers: bool | None = None
     learn_widths: bool | None = None
     normalize: bool = False
-    solver: str = "adam"
+    solver: str | None = None
     learning_rate_init: float | None = None
     max_iter: int | None = None
     batch_size: int | None = None
@@ -50,6 +50,29 @@ class RBFOptions:
             return f"{name} of shape {np.shape(value)}" if np.ndim(value) else f"{name}={value!r}"
 
         return ValueError(f"{show(first)} contradicts {show(second)}: {why}")
+
+    @property
+    def leaves_a_choice(self) -> bool:
+        """Whether the network is the default kind, and its size or its decay is automatic."""
+        by_hand = (
+            self.n_centers and (self.alpha, self.max_iter, self.learning_rate_init) != (None,) * 3
+        )
+        return (
+            self.solver in (None, "adam")
+            and self.input_map in ("auto", "learned")
+            and self.center_rule in ("kmeans", "random")
+            and self.beta is None
+            and not by_hand
+        )
+
+    @property
+    def asks_for_adam(self) -> bool:
+        """By name, or by an option that means something else, or nothing, to other solvers."""
+        only_adams = (
+            self.solver, self.alpha, self.max_iter, self.learning_rate_init, self.batch_size,
+            self.tol, self.widths, self.learn_centers, self.learn_widths,
+        )  # fmt: skip
+        return self.early_stopping or self.normalize or any(v is not None for v in only_adams)
 
     @property
     def center_rule(self) -> str | None:
@@ -75,12 +98,20 @@ def require_same_map(asked: str | None, fitted: Network | None) -> None:
 
 
 def configure(
-    options: RBFOptions, data: Dataset, fitted: RBFNetwork | None = None, stream: bool = False
+    options: RBFOptions,
+    data: Dataset,
+    fitted: RBFNetwork | None = None,
+    stream: bool = False,
+    variant: recipes.Variant = recipes.LARGE,
 ) -> RBFConfig:
     """For a fit on `data`, or a batch of a `stream`, that goes on from `fitted` if it is given."""
     n, d = data.n_rows, data.columns.n_encoded
+    options = options if options.solver else replace(options, solver="adam")
+    assert options.solver is not None
     adam, lstsq = options.solver == "adam", options.solver == "lstsq"
     _check_solver(options, n, fitted)
+    if lstsq and data.targets.loss not in ("squared", "softmax"):
+        raise ValueError("solver='lstsq' contradicts loss: it minimises the squared error alone")
     require_same_map(options.input_map, fitted)
     by_likelihood = fitted is None and _is_by_likelihood(options, data)
     if by_likelihood and options.widths is None:
@@ -97,6 +128,7 @@ def configure(
     n_classes = data.targets.n_outputs if isinstance(data.targets, Classes) else 0
     expected_rows = recipes.STREAM_ROWS if stream else n
     recipe = recipes.recipe_for(expected_rows, d, n_classes, options.normalize)
+    recipe = recipes.varied(recipe, variant, n_classes)
     if fitted is None:
         beta = _checked_beta(options, mapped)
         count = _unit_count(options, beta, recipe.units, n, d, stream)
@@ -185,7 +217,7 @@ def _checked_beta(options: RBFOptions, mapped: int) -> Array | None:
 
 
 def _widths(options: RBFOptions, beta: Array | None) -> str:
-    usual = {"adam": "feature", "lstsq": "shared"}.get(options.solver, "unit")
+    usual = {"adam": "feature", "lstsq": "shared"}.get(str(options.solver), "unit")
     if beta is None:
         return given(options.widths, usual)
     least = 2 if beta.shape[1] > 1 else 1 if len(beta) > 1 else 0

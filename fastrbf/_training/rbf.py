@@ -14,6 +14,7 @@ from .config import RBFConfig
 from .data import Data, Dataset
 from .gradient.rbf import RBFParameters
 from .gradient.run import Callback, hold_out, run_solver
+from .importance import importances
 from .linear.lstsq import fit_output_layer, require_room
 from .recipe import sample_size
 from .resources import serial_blas
@@ -26,12 +27,13 @@ def train_rbf(
     config: RBFConfig,
     rng: np.random.Generator,
     callback: Callback[RBFNetwork] | None = None,
+    validation: Data | None = None,
 ) -> FittedModel[RBFNetwork]:
-    """Go on from `model`, or without one start afresh."""
+    """Go on from `model`, or without one start afresh. Early stopping watches any `validation`."""
     solver = config.solver
     if solver.name == "lstsq":
         require_room(config.n_centers, data.n_rows, 2)
-    data, held_out = hold_out(data, solver, rng)
+    data, held_out = hold_out(data, solver, rng, validation)
     with serial_blas(solver.name != "lstsq"), np.errstate(all="ignore"):
         sample = data.sample(sample_size(config.n_centers, data.columns.n_encoded), rng)
         if model is None:
@@ -48,15 +50,35 @@ def train_rbf(
             history = replace(history, delicate=True)
         if solver.name == "lstsq":
             network = fit_output_layer(network, data, sample, config, rng)
-        smoothing = None
-        if solver.label_smoothing:
-            smoothing = (solver.label_smoothing * sample.class_shares()).astype(solver.dtype)
-        parameters = RBFParameters(network, config, smoothing)
-        return run_solver(
-            parameters, history, solver, rng,
+        return train_from(
+            network, history, config, rng,
             data=data, sample=sample, held_out=held_out, callback=callback,
-            as_model=lambda history: finished(parameters.export(), history, sample, config),
         )  # fmt: skip
+
+
+def train_from(
+    network: RBFNetwork,
+    history: History,
+    config: RBFConfig,
+    rng: np.random.Generator,
+    *,
+    data: Dataset,
+    sample: Data,
+    held_out: Dataset | None,
+    callback: Callback[RBFNetwork] | None,
+) -> FittedModel[RBFNetwork]:
+    parameters = trainable(network, sample, config)
+    return run_solver(
+        parameters, history, config.solver, rng,
+        data=data, sample=sample, held_out=held_out, callback=callback,
+        as_model=lambda history: finished(parameters.export(), history, sample, config),
+    )  # fmt: skip
+
+
+def trainable(network: RBFNetwork, sample: Data, config: RBFConfig) -> RBFParameters:
+    share = config.solver.label_smoothing
+    smoothing = (share * sample.class_shares()).astype(network.dtype) if share else None
+    return RBFParameters(network, config, smoothing)
 
 
 def _is_worse_than_constant(network: RBFNetwork, sample: Data) -> bool:
@@ -74,12 +96,15 @@ def finished(
     if isinstance(sample.targets, Values) and np.ndim(sample.targets.offset) == 0:
         weights, bias = weights[:, 0], bias[0]  # so that `forward` gives what `predict` does
     beta = {"feature": beta, "unit": beta[:, 0], "shared": beta[0, 0]}[config.widths]
-    return FittedModel(
+    model = FittedModel(
         sample.columns,
         replace(network, centers=centers, beta=beta, weights=weights, bias=bias),
         sample.targets,
         replace(history, trained_centers=np.hstack([centers, network.mapped_centers])),
     )
+    if not config.solver.scheduled:  # one batch of a stream says too little
+        return model
+    return replace(model, importances=importances(model, sample.X))
 
 
 def _typical_inputs(network: RBFNetwork, sample: Data, streaming: bool) -> Array:

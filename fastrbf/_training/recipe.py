@@ -26,6 +26,20 @@ class Recipe(NamedTuple):
     paces: dict[str, Pace]
 
 
+class Variant(NamedTuple):
+    """Factors on the recipe, for one of a search's candidates."""
+
+    name: str
+    units: float = 1.0
+    decay: float = 1.0
+    epochs: float = 1.0
+    ranks: bool = False  # whether every feature that is at all uneven gets a spline
+
+
+SMALL = Variant("small", units=1 / 12)
+MEDIUM = Variant("medium", units=1 / 4)
+LARGE = Variant("large")
+
 CLASSIFICATION = Recipe(
     units=350,
     visits=100_000,
@@ -98,6 +112,15 @@ def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Rec
         decay=base.decay * max(size, 0.05) ** -base.decay_falloff / longer,
         label_smoothing=base.label_smoothing / max(size, 1) ** 0.5,
         paces=paces,
+    )
+
+
+def varied(recipe: Recipe, variant: Variant, n_classes: int) -> Recipe:
+    return recipe._replace(
+        units=max(int(recipe.units * variant.units) // 8 * 8, 8, 2 * n_classes),
+        decay=recipe.decay * variant.decay,
+        visits=recipe.visits * variant.epochs,
+        warp=recipe.warp._replace(crowding=1.0) if variant.ranks else recipe.warp,
     )
 
 

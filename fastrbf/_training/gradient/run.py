@@ -19,11 +19,13 @@ Callback = Callable[[FittedModel[N]], bool]  # after each iteration; a true resu
 
 
 def hold_out(
-    data: Dataset, config: SolverConfig, rng: np.random.Generator
+    data: Dataset, config: SolverConfig, rng: np.random.Generator, validation: Data | None = None
 ) -> tuple[Dataset, Dataset | None]:
     """The rows to train on, and any that early stopping watches."""
     fraction = config.validation_fraction
-    return (data, None) if fraction is None else data.split(fraction, rng)
+    if fraction is None:
+        return data, None
+    return data.split(fraction, rng) if validation is None else (data, validation)
 
 
 def run_solver(

@@ -70,3 +70,10 @@ def _logit_gain(model: RBFNetwork, sample: Data) -> float:
     if slope(1.0) >= 0:
         return 1.0
     return float(optimize.brentq(slope, 1.0, 100.0)) if slope(100.0) > 0 else 100.0
+
+
+def with_best_width(
+    model: RBFNetwork, sample: Data, ridge: float | None, rng: np.random.Generator
+) -> RBFNetwork:
+    factor = _width_factor(model, sample.sample(_SEARCH_ROWS, rng), ridge)
+    return replace(model, beta=model.beta * model.dtype.type(factor))

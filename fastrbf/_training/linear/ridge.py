@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ..._arrays import FLOAT64, Array, row_blocks
+from ..._arrays import FLOAT64, Array, DType, row_blocks
 from ..._models.rbf import RBFNetwork
 from ..data import Data, Dataset
 from ..resources import serial_blas
@@ -30,7 +30,7 @@ class Spectrum(NamedTuple):
     along: Array  # the targets in the basis of the left singular vectors
     rest: float  # the squared error outside that basis
 
-    def ridge(self, n_rows: int, given: float | None = None) -> float:
+    def ridge(self, n_rows: int, dtype: DType, given: float | None = None) -> float:
         """The one of least generalised cross-validation error, unless one is given.
 
         A degree of freedom counts 1.2, which guards against chance fits.
@@ -38,6 +38,8 @@ class Spectrum(NamedTuple):
         ridges = _RIDGES * (self.squares.max(initial=0) or 1.0)
         if given is not None:
             return float(max(given, ridges[0]))
+        # A smaller ridge would give weights whose sum cancels beyond the network's precision.
+        ridges = ridges[(30 * np.finfo(dtype).eps) ** 2 <= _RIDGES]
         left_over = ridges[:, None] / (self.squares + ridges[:, None])
         spare_rows = n_rows - 1.2 * (1 - left_over).sum(axis=1) - 1
         squares = self.rest + left_over**2 @ (self.along**2).sum(axis=1)
@@ -61,7 +63,7 @@ def validation_error(model: RBFNetwork, sample: Data, ridge: float | None) -> fl
     m, rows = model.n_units, np.vstack(list(_blocks([sample], model)))
     gram = linalg.blas.dsyrk(1.0, rows.T, lower=True)
     spectrum, basis = _gram_spectrum(*_without_bias(gram, m))
-    kept = spectrum.squares / (spectrum.squares + spectrum.ridge(sample.n_rows, ridge))
+    kept = spectrum.squares / (spectrum.squares + spectrum.ridge(sample.n_rows, model.dtype, ridge))
     centred = rows[:, 1:] - np.outer(rows[:, 0], gram[1:, 0] / gram[0, 0])
     left = centred[:, :m] @ basis
     misses = centred[:, m:] - left @ (kept[:, None] * spectrum.along)
@@ -126,7 +128,7 @@ def _by_gram(model: RBFNetwork, data: Dataset, ridge: float | None) -> tuple[Arr
     gram = reduce(np.add, data.map_partitions(partial(_gram, model=model)))
     units, products, total = _without_bias(gram, m)
     if ridge is None:
-        ridge = _gram_spectrum(units, products, total)[0].ridge(data.n_rows)
+        ridge = _gram_spectrum(units, products, total)[0].ridge(data.n_rows, model.dtype)
     if ridge <= _SAFE_RIDGE * gram.diagonal()[1 : 1 + m].sum():
         return None
     units[np.diag_indices(m)] += ridge
@@ -159,7 +161,7 @@ def _by_qr(model: RBFNetwork, data: Dataset, ridge: float | None) -> tuple[Array
     along = left.T @ targets
     if ridge is None:
         spectrum = Spectrum(values**2, along, np.sum((targets - left @ along) ** 2))
-        ridge = spectrum.ridge(data.n_rows)
+        ridge = spectrum.ridge(data.n_rows, model.dtype)
     kept = values > np.finfo(model.dtype).eps * 10 * np.linalg.norm(triangle[:, : 1 + m])
     weights = right[kept].T @ ((values[kept] / (values[kept] ** 2 + ridge))[:, None] * along[kept])
     return weights, (triangle[0, 1 + m :] - triangle[0, 1 : 1 + m] @ weights) / triangle[0, 0]

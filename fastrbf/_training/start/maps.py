@@ -19,9 +19,7 @@ from .splines import fit_splines
 
 _OUTLYING = 10  # times the upper quartile of a feature's distances from its median
 _EVENNESS = 0.15  # draws the knots from the quantiles towards even spacing, so that none coincide
-# A column gets a spline if it is this many times denser than normal. A learned warp can undo a
-# needless one, and a fixed map cannot.
-_LEARNED_CROWDING, _FIXED_CROWDING = 12, 30
+_FIXED_CROWDING = 30  # see `WarpStyle`; unlike a learned map, it cannot undo a needless spline
 _MARGIN_ROWS = 4  # new rows mostly fall no further outside the range than this many span inside it
 _LEAST_MARGIN = 0.02  # deviations
 _LARGEST = 1e15  # as the core clips a scaled feature
@@ -59,7 +57,7 @@ def warped_map(
     offset = columns[:, columns.shape[1] // 2].copy()
     varies = columns[:, -1] - columns[:, 0] > resolution(columns[:, 0], columns[:, -1])
     scale = _reciprocal(_robust_spread(columns - offset[:, None]) * varies)
-    splines = fit_splines(columns, scale, _LEARNED_CROWDING) if style.ramps else None
+    splines = fit_splines(columns, scale, style.crowding) if style.ramps else None
     plain = InputMap("standard", offset, scale, splines=splines)
     columns = np.clip(plain.standardize(columns.T, FLOAT64).T, -_LARGEST, _LARGEST)
     inner = min(_MARGIN_ROWS, columns.shape[1] - 1)

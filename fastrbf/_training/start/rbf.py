@@ -41,7 +41,7 @@ def unaimed_map(data: Dataset, sample: Data, config: RBFConfig) -> InputMap:
 def place_units(
     input_map: InputMap, data: Dataset, sample: Data, config: RBFConfig, rng: np.random.Generator
 ) -> RBFNetwork:
-    """A network on this map, with outputs of 0."""
+    """A network on this map, with outputs of 0, or under a lopsided loss the best constant."""
     dtype, n_outputs = config.solver.dtype, data.targets.n_outputs
     mapped_rows = input_map.apply(sample.X, dtype)
     centers = np.array(_centers(data, sample, mapped_rows, config, rng), np.float64)
@@ -50,6 +50,8 @@ def place_units(
         beta = starting_beta(mapped_centers, mapped_rows, sample.weights, config.reach)[:, None]
         if config.widths == "shared":
             beta = np.median(beta, keepdims=True)
+    lopsided = data.targets.loss in ("absolute", "quantile")
+    bias = sample.best_constant() if lopsided else np.zeros(n_outputs)
     return RBFNetwork(
         input_map,
         dtype,
@@ -57,7 +59,7 @@ def place_units(
         mapped_centers,
         _beta_for(config, beta[: len(centers)], mapped_centers).astype(dtype, order="C"),
         np.zeros((len(centers), n_outputs), dtype),
-        np.zeros(n_outputs, dtype),
+        bias.astype(dtype),
         config.normalize,
     )
 

@@ -36,7 +36,7 @@ def design(sample: Data, n_rows: int, stream: bool) -> Columns:
     The mean targets have no totals yet.
     """
     columns, matrix = sample.columns, sample.X
-    kinds, levels = list(columns.kinds or ["number"] * columns.count), columns.levels
+    kinds, levels = list(columns.all_kinds), columns.levels
     gaps = np.isnan(matrix)
     for column, kind in enumerate(kinds):
         if kind == "category" and levels:

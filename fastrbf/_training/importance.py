@@ -1,0 +1,37 @@
+"""How much each column matters to a network."""
+
+import numpy as np
+
+from .._arrays import Array
+from .._core import engine_for
+from .._models.fitted import FittedModel
+from .._models.rbf import RBFNetwork
+
+_ROWS = 512
+
+
+def importances(model: FittedModel[RBFNetwork], rows: Array) -> Array:
+    """Each column's share of the variation of the outputs between these rows.
+
+    The change of the outputs from one row to another is split among the features by integrated
+    gradients (Sundararajan, Taly and Yan, 2017), with one random point on the way. A column's
+    importance is the mean square of its part.
+    """
+    network, rng = model.network, np.random.default_rng(0)
+    dtype, engine = network.dtype, engine_for(network.dtype)
+    features = network.input_map.apply(rows[:: -(-len(rows) // _ROWS)], dtype, mixed=False)
+    steps = features[rng.permutation(len(features))] - features
+    between = features + rng.random((len(features), 1), dtype) * steps
+    core = engine.Network(network.input_map.layers(dtype)[-1:] + network.layers())
+    # One pass serves all the outputs, in a random mix. A shift of all logits changes nothing.
+    mixes = rng.normal(size=(len(features), core.outputs))
+    if model.targets.loss == "softmax":
+        mixes -= mixes.mean(axis=1, keepdims=True)
+    mixes /= np.linalg.norm(mixes, axis=1, keepdims=True)
+    slopes = np.empty_like(between)
+    core.evaluate(between, engine.Targets(mixes, "linear"), None, slopes)
+    parts = model.columns.by_column(np.nan_to_num(slopes.astype(np.float64) * steps))
+    squares = (parts**2).mean(axis=0)
+    if not 0 < squares.sum() < np.inf:  # a constant model
+        squares = np.array([kind != "ignored" for kind in model.columns.all_kinds], np.float64)
+    return np.asarray(squares / squares.sum())

@@ -1,0 +1,1 @@
+"""Choosing among unlike networks on held-out rows."""
