@@ -12,7 +12,7 @@ from ..data import Data, Dataset
 from ..resources import require_memory, serial_blas
 from .interpolation import choose_and_solve, interpolate
 from .ridge import fit_ridge, validation_error
-from .widths import best_factor, spanning_factor
+from .widths import best_factor, isolating_factor, spanning_factor
 
 _SEARCH_ROWS = 2000
 _SEARCH_UNITS = 512
@@ -52,8 +52,9 @@ def _width_factor(model: RBFNetwork, sample: Data, ridge: float | None) -> float
         return validation_error(replace(model, beta=model.beta * factor), sample, ridge)
 
     points = model.input_map.apply(sample.X, FLOAT64)
+    narrowest = isolating_factor(model.beta, model.mapped_centers)
     with serial_blas():
-        return best_factor(error, 3.0, spanning_factor(model.beta, points))
+        return best_factor(error, 3.0, spanning_factor(model.beta, points), narrowest)
 
 
 def _logit_gain(model: RBFNetwork, sample: Data) -> float:

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from ..._arrays import Array
+from ..._kernels.functions import sqdist
 
 _MOST_STEPS = 40
 
@@ -17,20 +18,33 @@ def spanning_factor(beta: Array, points: Array) -> float:
     return 0.5 / exponent if exponent else 1.0
 
 
-def best_factor(error: Callable[[float], float], ratio: float, down_to: float = 1.0) -> float:
+def isolating_factor(beta: Array, centers: Array) -> float:
+    """The factor at which a typical unit barely reaches its nearest neighbour."""
+    distances = sqdist(centers, centers)
+    nearest = np.median(distances.min(axis=1, where=distances > 0, initial=np.inf))
+    return float(np.clip(0.25 / (np.median(beta) * nearest), 1, 1e6))
+
+
+def best_factor(
+    error: Callable[[float], float], ratio: float, down_to: float = 1.0, up_to: float = 1.0
+) -> float:
     """The power of `ratio` with the least error, where a gain counts if it is over 1%.
 
-    It looks at least `down_to` a given factor, because the error is flat as long as the units see
-    only one cluster of the points.
+    It looks at least `down_to` and `up_to` given factors. The error is flat as long as the units
+    see only one cluster of the points, or are too wide to see a rapid variation.
     """
     at = cache(lambda step: error(ratio**step))
-    wider = narrower = step = 0
-    while step > -_MOST_STEPS and (step == wider or ratio**step > down_to):
-        step -= 1
-        if at(step) < 0.99 * at(wider):
-            wider = step
-    while narrower < _MOST_STEPS and (
-        at(narrower) == math.inf or at(narrower + 1) < 0.99 * at(narrower)
-    ):
-        narrower += 1
-    return ratio ** min(narrower, wider, key=at)
+
+    def best_towards(direction: int, limit: float) -> int:
+        best = step = 0
+        while abs(step) < _MOST_STEPS and (
+            step == best
+            or (at(best) == math.inf and direction > 0)
+            or direction * step < direction * math.log(limit, ratio)
+        ):
+            step += direction
+            if at(step) < 0.99 * at(best):
+                best = step
+        return best
+
+    return ratio ** min(best_towards(1, up_to), best_towards(-1, down_to), key=at)

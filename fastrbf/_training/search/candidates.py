@@ -3,10 +3,9 @@
 Each gives its outputs for the held-out rows of a fold, and trains its final model on all rows.
 """
 
-import math
 import threading
 from dataclasses import dataclass, replace
-from functools import cached_property, partial, reduce
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -26,7 +25,7 @@ from ..linear.ridge import fit_ridge
 from ..options import RBFOptions, configure
 from ..rbf import train_from, train_rbf, trainable
 from ..recipe import Variant, sample_size
-from ..start.maps import aimed, sorted_columns, warped_map
+from ..start.maps import aimed, sorted_columns, standard_map, straight_map
 from ..start.rbf import place_units, unaimed_map
 from . import linear
 from .folds import Fold
@@ -164,52 +163,49 @@ class ByLeastSquares:
 
 
 @dataclass(frozen=True, eq=False)
-class ByRidge:
-    """A linear model. Its leave-one-out outputs serve for every fold."""
+class Linear:
+    """Ridge regression, or its like under another loss, such as logistic regression."""
 
     problem: Problem
     name: str = "linear"
 
     @cached_property
-    def input_map(self) -> InputMap:
-        """Its warp begins as the identity, with no tails."""
-        config, start = self.problem.config, self.problem.start
-        style = config.warp._replace(tail=1e6, floor=0.0, crowding=math.inf)
-        return warped_map(
-            self.problem.data.summary, sorted_columns(start.X), style, config.mapped_features,
-            config.solver.dtype,
-        )  # fmt: skip
-
-    def _features(self, X: Array) -> Array:
-        return self.input_map.apply(X, FLOAT64, mixed=False)
+    def scaling(self) -> InputMap:
+        return standard_map(self.problem.data.summary, None)
 
     @cached_property
-    def fit(self) -> tuple[linear.Ridge, Array, Array]:
-        """The ridge, and the gains and shifts that suit its outputs to the loss."""
+    def fit(self) -> tuple[linear.Ridge, float]:
+        """The ridge on the whole sample, and the penalty under the true loss."""
         sample = self.problem.sample
-        ridge = linear.best_ridge(self._features(sample.X), sample)
-        return ridge, *linear.link(ridge.left_out, sample, sample.best_constant())
+        ridge = linear.best_ridge(self.scaling.apply(sample.X, FLOAT64), sample)
+        squared = sample.targets.loss == "squared"
+        return ridge, ridge.strength if squared else ridge.penalty
+
+    def _line(self, data: Dataset) -> linear.Line:
+        (ridge, l2), sample = self.fit, self.problem.sample
+        if sample.targets.loss != "squared":
+            flat = linear.Line(np.zeros_like(ridge.line.slopes), sample.best_constant())
+            return linear.refined(flat, self.scaling, data, l2)
+        return ridge.line if data is sample else linear.refined(ridge.line, self.scaling, data, l2)
 
     def trial(self, split: Split, rng: np.random.Generator) -> Array:
-        (ridge, gains, shifts), fold = self.fit, split.fold
-        if fold.held_out_rows is not None:
-            return np.asarray(ridge.left_out[fold.held_out_rows] * gains + shifts)
-        outputs = self._features(fold.held_out.X) @ ridge.line.slopes + ridge.line.intercepts
-        return np.asarray(outputs * gains + shifts)
+        fold, sample = split.fold, self.problem.sample
+        if fold.held_out_rows is not None and sample.targets.loss == "squared":
+            return self.fit[0].left_out[fold.held_out_rows]  # these serve for every fold
+        line = self._line(sample if fold.held_out_rows is None else split.training)
+        return np.asarray(
+            self.scaling.apply(fold.held_out.X, FLOAT64) @ line.slopes + line.intercepts
+        )
 
     def train(
         self, held_out: Data | None, rng: np.random.Generator, callback: Callback[RBFNetwork] | None
     ) -> RBFModel:
-        problem, (ridge, gains, shifts) = self.problem, self.fit
-        line, start = ridge.line, problem.start
-        if not problem.covers_data:
-            parts = problem.data.map_partitions(partial(linear.moments, input_map=self.input_map))
-            line = linear.line_of(reduce(np.add, parts), len(line.slopes), ridge.strength)
-        line = linear.Line(line.slopes * gains, line.intercepts * gains + shifts)
-        needed = 2 * min(len(gains), problem.config.mapped_features)
-        count = problem.options.n_centers or needed + _IDLE_UNITS
-        config = replace(problem.config, n_centers=min(count, start.n_rows))
-        features = self._features(start.X)
-        input_map = linear.directions_of(line, self.input_map, features, config.n_centers // 2)
-        network = place_units(input_map, problem.data, start, config, rng)
+        problem, config, start = self.problem, self.problem.config, self.problem.start
+        line = self._line(problem.sample if problem.covers_data else problem.data)
+        needed = 2 * min(len(line.intercepts), config.mapped_features)
+        count = min(problem.options.n_centers or needed + _IDLE_UNITS, start.n_rows)
+        straight = straight_map(self.scaling, problem.data.summary, sorted_columns(start.X), config)
+        features = self.scaling.apply(start.X, FLOAT64)
+        input_map = linear.directions_of(line, straight, features, count // 2)
+        network = place_units(input_map, problem.data, start, replace(config, n_centers=count), rng)
         return _solved(linear.with_line(network, line, features), problem, callback)

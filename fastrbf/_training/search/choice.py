@@ -15,9 +15,9 @@ from ..gradient.run import Callback
 from ..options import RBFOptions, configure
 from ..rbf import train_rbf
 from ..resources import serial_blas
-from .candidates import ByAdam, ByLeastSquares, ByRidge, Candidate, Problem
+from .candidates import ByAdam, ByLeastSquares, Linear, Candidate, Problem
 from .folds import Fold, stratified_folds, without_copies
-from .race import Race, Score
+from .race import Race
 
 _FEWEST_ROWS = 5
 _MOST_ENTRIES = 1 << 24
@@ -73,7 +73,7 @@ def solved_candidates(problem: Problem) -> list[Candidate]:
     options, sample = problem.options, problem.sample
     if options.asks_for_adam:
         return []
-    candidates: list[Candidate] = [ByRidge(problem)] if options.n_centers != 1 else []
+    candidates: list[Candidate] = [Linear(problem)] if options.n_centers != 1 else []
     small = (
         sample.n_rows <= _LEAST_SQUARES_ROWS and sample.X.shape[1] <= recipe.MOST_MAPPED_FEATURES
     )
@@ -106,7 +106,7 @@ def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
                 for rival in solved
                 if rival in alive
             )
-            if grows and leads and sure:
+            if grows and leads and sure and race.belief(scores[medium]) > 0.999:
                 return large, 1.0
             if grows or not sure:
                 alive.append(large)
@@ -114,15 +114,10 @@ def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
                 scores[large] = race.score(large)
         best = min(scores.values(), key=lambda score: score.loss)
         alive = [candidate for candidate in alive if best.lead_over(scores[candidate]) < _TO_DROP]
-    finalists: list[tuple[Candidate, Score]] = [(each, race.score(each)) for each in alive]
-    if solved and isinstance(solved[0], ByRidge) and solved[0] in alive:
-        finalists.insert(0, (solved[0], race.score(solved[0], (0.0,))))  # a constant
-    best = min((score for _, score in finalists), key=lambda score: score.loss)
-    return next(
-        (candidate, score.gain)
-        for candidate, score in finalists
-        if best.lead_over(score) < _TO_BE_LESS_SIMPLE
-    )
+    scores = {candidate: race.score(candidate) for candidate in alive}
+    best = min(scores.values(), key=lambda score: score.loss)
+    winner = next(each for each in alive if best.lead_over(scores[each]) < _TO_BE_LESS_SIMPLE)
+    return winner, scores[winner].gain * race.belief(scores[winner])
 
 
 def with_gain(

@@ -11,7 +11,7 @@ from ..copies import observations
 from ..data import Data
 
 _FOLDS = 5
-_ENOUGH_HELD_OUT = 1000  # rows
+_ENOUGH_HELD_OUT, _ENOUGH_OF_A_MINORITY = 1000, 50  # rows
 
 
 class Fold(NamedTuple):
@@ -33,11 +33,14 @@ def without_copies(sample: Data) -> Data:
 def stratified_folds(sample: Data, rng: np.random.Generator) -> list[Fold]:
     """As many of five folds as it takes. The only row of a class is never held out."""
     order = rng.permutation(len(sample.X))
+    share = _ENOUGH_HELD_OUT / len(order)
     if sample.labels is not None:
         order = order[np.argsort(sample.labels[order], kind="stable")]
         order = order[np.bincount(sample.labels)[sample.labels[order]] > 1]
+        minority = len(sample.X) - np.bincount(sample.labels).max()
+        share = max(share, _ENOUGH_OF_A_MINORITY / max(minority, 1))
     folds = []
-    for number in range(min(math.ceil(_ENOUGH_HELD_OUT * _FOLDS / max(len(order), 1)), _FOLDS)):
+    for number in range(min(math.ceil(share * _FOLDS), _FOLDS)):
         if len(rows := np.sort(order[number::_FOLDS])):
             training = np.setdiff1d(np.arange(len(sample.X)), rows, assume_unique=True)
             folds.append(Fold(training, sample.take(rows), rows))

@@ -1,24 +1,29 @@
-"""Ridge regression, and the Gaussian network that computes the same linear function."""
+"""Linear models, and the Gaussian network that computes the same function."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg
 
-from ..._arrays import FLOAT64, Array, row_blocks
-from ..._core import engines
+from ..._arrays import FLOAT64, Array
 from ..._models.input_map import InputMap
+from ..._models.mlp import MLPNetwork
 from ..._models.rbf import RBFNetwork
-from ..data import Data
+from ..config import SolverConfig
+from ..data import Data, Dataset
+from ..gradient.mlp import MLPParameters
+from ..gradient.monitor import Monitor
+from ..gradient.solvers import line_searches
 
+_STEPS = 30
 _RIDGES = 10.0 ** np.arange(-8, 4.1, 0.5)  # times the mean squared singular value
 _FLATNESS = 0.02  # beta * t**2 at the furthest training row
 _UNFELT = 1e-7  # a linear unit's beta across its direction, over that along it
 
 
 class Line(NamedTuple):
-    """``features @ slopes + intercepts``, where the features are those before a map's mix."""
+    """``features @ slopes + intercepts``."""
 
     slopes: Array
     intercepts: Array
@@ -28,10 +33,14 @@ class Ridge(NamedTuple):
     line: Line
     strength: float  # in units of the rows' weights
     left_out: Array  # each row's outputs from the fit to the other rows
+    penalty: float  # the like of `strength` under another loss
 
 
 def best_ridge(features: Array, sample: Data) -> Ridge:
-    """The strength of least leave-one-out squared error, from one eigendecomposition."""
+    """The strength of greatest marginal likelihood, from one eigendecomposition.
+
+    The leave-one-out error plays no part in that choice, and so remains a fair estimate.
+    """
     weights, y = sample.row_weights, sample.target_matrix()
     roots, shares = np.sqrt(weights)[:, None], weights / weights.sum()
     x_mean, y_mean = shares @ features, shares @ y
@@ -41,65 +50,34 @@ def best_ridge(features: Array, sample: Data) -> Ridge:
     kept = squares > max(squares[-1], 1e-300) * 1e-12
     squares, vectors = squares[kept], vectors[:, kept]
     left = vectors if wide else A @ (vectors / np.sqrt(squares))
-    along, left_squared = left.T @ b, left**2
-    strengths = _RIDGES * (squares.mean() if len(squares) else 1.0)
-    shrinkage = squares / (squares + strengths[:, None])
-    slack = np.maximum(1 - shares - shrinkage @ left_squared.T, 1e-12)
-
-    def misses(i: int) -> Array:
-        return np.asarray((b - left @ (shrinkage[i, :, None] * along)) / slack[i, :, None])
-
-    best = min(range(len(strengths)), key=lambda i: np.sum(misses(i) ** 2))
-    slopes = A.T @ (left @ (along / (squares + strengths[best])[:, None]))
-    return Ridge(Line(slopes, y_mean - x_mean @ slopes), strengths[best], y - misses(best) / roots)
-
-
-def moments(parts: list[Data], input_map: InputMap) -> Array:
-    """The weighted products of 1, the features and the targets with each other."""
-    total = np.zeros(())
-    for part in parts:
-        for rows in row_blocks(*part.X.shape, least=1024):
-            if (block := part.take(rows).counted()).n_rows:
-                features = input_map.apply(block.X, FLOAT64, mixed=False)
-                table = np.column_stack([np.ones(len(features)), features, block.target_matrix()])
-                table *= np.sqrt(block.row_weights)[:, None]
-                total = total + table.T @ table
-    return total
+    along = left.T @ b
+    strengths = _RIDGES[:, None] * (squares.mean() if len(squares) else 1.0)
+    left_over = strengths / (squares + strengths)
+    residuals = np.sum((b - left @ along) ** 2) + left_over @ (along**2).sum(axis=1) + 1e-300
+    best = np.argmin((len(A) - 1) * np.log(residuals) - np.log(left_over).sum(axis=1))
+    strength, shrinkage = float(strengths[best, 0]), 1 - left_over[best]
+    slack = np.maximum(1 - shares - left**2 @ shrinkage, 1e-12)[:, None]
+    misses = (b - left @ (shrinkage[:, None] * along)) / slack / roots
+    slopes = A.T @ (left @ (along / (squares + strength)[:, None]))
+    line = Line(slopes, y_mean - x_mean @ slopes)
+    # Near its minimum, the log-loss is a squared error weighted by the targets' variance. Past the
+    # singular values a penalty only scales the line down, which a search does for itself.
+    variance = shares @ np.mean((y - features @ slopes - line.intercepts) ** 2, axis=1)
+    penalty = min(strength, float(strengths[-1, 0] / _RIDGES[-1])) * np.clip(variance, 0.01, 1)
+    return Ridge(line, strength, y - misses, float(penalty))
 
 
-def line_of(products: Array, n_features: int, strength: float) -> Line:
-    """Ridge regression from the `moments` of any number of rows."""
-    normal = products[: 1 + n_features, : 1 + n_features].copy()
-    normal[1:, 1:] += strength * np.eye(n_features)
-    solution = np.linalg.solve(normal, products[: 1 + n_features, 1 + n_features :])
-    return Line(solution[1:], solution[0])
-
-
-def link(outputs: Array, sample: Data, constant: Array) -> tuple[Array, Array]:
-    """A gain and a shift for each output, that suit least-squares outputs to the true loss.
-
-    Under the softmax this is Platt's scaling. A weak prior holds the gains near to 0, so that they
-    stay finite where the classes are separate.
-    """
-    k, engine = outputs.shape[1], engines[64]
-    if sample.targets.loss == "squared":
-        return np.ones(k), np.zeros(k)
-    mean, deviation = outputs.mean(axis=0), outputs.std(axis=0) + 1e-12
-    standard = (outputs - mean) / deviation
-    matrix, bias, gradient = np.zeros((k, k)), np.zeros(k), np.empty(k * k + k)
-    network = engine.Network((engine.Dense(matrix, bias),))
-    targets, prior = sample.core_targets(engine, 1 / sample.total_weight), 0.05 / len(outputs)
-
-    def objective(point: Array) -> tuple[float, Array]:
-        matrix.flat[:: k + 1], bias[:] = point[:k], point[k:]
-        loss = network.evaluate(standard, targets, gradient) + prior * point[:k] @ point[:k]
-        return loss, np.append(gradient[: k * k : k + 1] + 2 * prior * point[:k], gradient[-k:])
-
-    point = optimize.minimize(
-        objective, np.append(np.full(k, 0.1), constant), jac=True, method="L-BFGS-B",
-        bounds=[(0, None)] * k + [(None, None)] * k, options={"maxiter": 30, "ftol": 1e-5},
-    ).x  # fmt: skip
-    return point[:k] / deviation, point[k:] - point[:k] * mean / deviation
+def refined(line: Line, input_map: InputMap, data: Dataset, l2: float) -> Line:
+    """By L-BFGS on the true loss."""
+    start = MLPNetwork(input_map, FLOAT64, "identity", [line.slopes], [line.intercepts])
+    config = SolverConfig(
+        name="lbfgs", dtype=FLOAT64, learning_rate=0, max_iter=_STEPS, batch_size=data.n_rows,
+        tol=1e-4, patience=np.inf, l2=l2,
+    )  # fmt: skip
+    parameters = MLPParameters(start)
+    line_searches(data, Monitor(parameters, config))
+    network = parameters.export()
+    return Line(network.coefs[0], network.intercepts[0])
 
 
 def directions_of(line: Line, input_map: InputMap, features: Array, most: int) -> InputMap:

@@ -7,11 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
+from scipy.special import expit
 
 from ..._arrays import Array
 from ..._core import cpu, engines
 from ..data import Data
-from .candidates import Candidate, Problem, Split
+from .candidates import Candidate, Linear, Problem, Split
 from .folds import Fold
 
 if TYPE_CHECKING:
@@ -19,8 +20,10 @@ if TYPE_CHECKING:
 
 A, B = TypeVar("A"), TypeVar("B")
 _FOLDS_AT_ONCE = 2  # not the number of threads, on which the result must not depend
-_GAINS = (0.2, 0.4, 0.6, 0.8, 0.9, 1.0)
-_SOFTMAX_GAINS = (*_GAINS, 1.15, 1.3)
+_GAINS: tuple[float, ...] = (0.2, 0.4, 0.6, 0.8, 0.9, 1.0)
+# Label smoothing leaves logits a little too small, and a linear model's penalty far too small.
+_SHARPENING, _LINEAR_SHARPENING = (1.15, 1.3), (1.3, 1.7, 2.5, 4.0, 6.0, 10.0)
+_PRIOR_LOG_ODDS = 3.0  # against the best of several candidates being better than a constant
 
 
 class Score(NamedTuple):
@@ -121,19 +124,33 @@ class Race(ExitStack):
             self.constant + gain * (np.vstack(self.outputs[candidate]) - self.constant)
         )
 
-    def score(self, candidate: Candidate, gains: tuple[float, ...] | None = None) -> Score:
+    def score(self, candidate: Candidate) -> Score:
         """At the gain of least loss."""
         rows = self.held_out()
+        shares, gains = rows.row_weights / rows.total_weight, _GAINS
+        if rows.labels is not None:
+            gains += _LINEAR_SHARPENING if isinstance(candidate, Linear) else _SHARPENING
+
+        def at(gain: float) -> tuple[float, Score]:
+            outputs = self.calibrated(candidate, gain)
+            losses = np.nan_to_num(rows.losses(outputs), nan=1e100, posinf=1e100)
+            # As in Laplace's rule of succession, one more row is taken to go against the model.
+            doubt = 0 if rows.labels is None else shares @ np.ptp(outputs, axis=1) / len(shares)
+            return shares @ losses + doubt / 2, Score(shares * losses, gain)
+
+        return min(map(at, gains), key=lambda pair: pair[0])[1]
+
+    def belief(self, score: Score) -> float:
+        """The probability that a lead over the best constant is real, from the likelihood ratio.
+
+        On a few rows, one of several candidates often seems to predict by chance.
+        """
+        rows = self.held_out()
         shares = rows.row_weights / rows.total_weight
-        gains = gains or (_SOFTMAX_GAINS if rows.labels is not None else _GAINS)
-        scores = [
-            Score(
-                shares
-                * np.nan_to_num(
-                    rows.losses(self.calibrated(candidate, gain)), nan=1e100, posinf=1e100
-                ),
-                gain,
-            )
-            for gain in gains
-        ]
-        return min(scores, key=lambda score: score.loss)
+        outputs = np.broadcast_to(self.constant, (len(shares), len(self.constant)))
+        constant = shares @ rows.losses(outputs)
+        by_row = constant - score.loss
+        if rows.labels is None:  # the likelihood of residuals whose size is unknown
+            by_row = np.log((constant + 1e-300) / (score.loss + 1e-300))
+            by_row *= 1 if rows.targets.loss in ("absolute", "quantile") else 0.5
+        return float(expit(by_row * self.problem.sample.n_rows - _PRIOR_LOG_ODDS))

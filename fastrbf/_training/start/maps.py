@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from ..._arrays import FLOAT64, Array, DType
 from ..._models.input_map import InputMap
-from ..config import WarpStyle
+from ..config import RBFConfig, WarpStyle
 from ..data import Data, Dataset
 from ..recipe import sample_size
 from ..summary import ColumnSummary, resolution
@@ -60,17 +60,42 @@ def warped_map(
     splines = fit_splines(columns, scale, style.crowding) if style.ramps else None
     plain = InputMap("standard", offset, scale, splines=splines)
     columns = np.clip(plain.standardize(columns.T, FLOAT64).T, -_LARGEST, _LARGEST)
-    inner = min(_MARGIN_ROWS, columns.shape[1] - 1)
-    margins = columns[:, [inner, -1]] - columns[:, [0, -1 - inner]]
     start = replace(
         plain,
         name="learned",
-        limits=np.hstack([columns[:, [0, -1]], np.maximum(margins, _LEAST_MARGIN)]).astype(dtype),
+        limits=_limits(columns).astype(dtype),
         warp_shapes=_warp_shapes(columns, style).astype(dtype),
         warp_heights=np.zeros((len(offset), style.ramps), dtype),
         mix=np.eye(len(offset), width, dtype=dtype),
     )
     return extended(start, summary)
+
+
+def straight_map(
+    standard: InputMap, summary: ColumnSummary, columns: Array, config: RBFConfig
+) -> InputMap:
+    """A learned map whose warp begins as the identity on the `standard` map, for a linear model.
+
+    A line is still good some way past the data, so the limits lie two margins further out.
+    """
+    columns, dtype = standard.standardize(columns.T, FLOAT64).T, config.solver.dtype
+    limits, ramps = _limits(columns), _ramps(columns, config.warp.ramps)
+    limits[:, :2] += [-2, 2] * limits[:, 2:]
+    start = replace(
+        standard,
+        name="learned",
+        limits=limits.astype(dtype),
+        warp_shapes=np.hstack([np.tile([0, 1, 0], (len(columns), 1)), ramps]).astype(dtype),
+        warp_heights=np.zeros((len(columns), config.warp.ramps), dtype),
+        mix=np.eye(len(columns), config.mapped_features, dtype=dtype),
+    )
+    return extended(start, summary)
+
+
+def _limits(columns: Array) -> Array:
+    inner = min(_MARGIN_ROWS, columns.shape[1] - 1)
+    margins = columns[:, [inner, -1]] - columns[:, [0, -1 - inner]]
+    return np.hstack([columns[:, [0, -1]], np.maximum(margins, _LEAST_MARGIN)])
 
 
 def aimed(start: InputMap, sample: Data, weigh: bool, rng: np.random.Generator) -> InputMap:
@@ -143,13 +168,14 @@ def _warp_shapes(columns: Array, style: WarpStyle) -> Array:
     spread = np.maximum(columns.std(axis=1), style.floor * (columns[:, -1] - columns[:, 0]))
     gain = 1 / np.where(spread > 0, spread, 1.0)
     shift = -columns.mean(axis=1) * gain
+    ramps = _ramps(columns * gain[:, None] + shift[:, None], style.ramps)
+    return np.column_stack([softness, gain, shift, ramps])
 
-    # Ramp r rises between knots r and r + 2, so neighbours overlap and their slopes blend.
-    places = np.linspace(0, columns.shape[1] - 1, style.ramps + 2).round().astype(np.intp)
-    knots = columns[:, places] * gain[:, None] + shift[:, None]
-    even = np.linspace(knots[:, 0], knots[:, -1], style.ramps + 2, axis=1)
-    knots += _EVENNESS * (even - knots)
+
+def _ramps(columns: Array, count: int) -> Array:
+    """Ramp r rises between knots r and r + 2, so neighbours overlap and their slopes blend."""
+    knots = columns[:, np.linspace(0, columns.shape[1] - 1, count + 2).round().astype(np.intp)]
+    knots += _EVENNESS * (np.linspace(knots[:, 0], knots[:, -1], count + 2, axis=1) - knots)
     half_width = (knots[:, 2:] - knots[:, :-2]) / 2
     a = _reciprocal(half_width)
-    b = -a * (knots[:, :-2] + half_width)
-    return np.column_stack([softness, gain, shift, np.stack([a, b], -1).reshape(len(a), -1)])
+    return np.stack([a, -a * (knots[:, :-2] + half_width)], -1).reshape(len(a), -1)

@@ -21,7 +21,7 @@ _WIDEST_GAP = 3  # deviations, between two halves of the rows
 
 def fit_splines(columns: Array, scale: Array, crowding: float) -> Splines | None:
     """For those sorted `columns` that, at this `scale`, are `crowding` times denser than normal."""
-    if columns.shape[1] < _FEWEST_ROWS or crowding == np.inf:
+    if columns.shape[1] < _FEWEST_ROWS:
         return None
     distinct = np.ones(columns.shape, bool)
     distinct[:, 1:] = np.diff(columns) > resolution(columns[:, :-1], columns[:, 1:], float32=False)
