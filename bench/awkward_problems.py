@@ -1,4 +1,4 @@
-"""A seeded generator of awkward problems, and the simple models that the default must keep up with."""
+"""A seeded generator of awkward problems, and the simple models to keep up with."""
 
 import warnings
 from typing import NamedTuple

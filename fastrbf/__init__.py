@@ -20,6 +20,7 @@ from ._kernels.functions import (
 )
 
 if TYPE_CHECKING:
+    from ._estimators.ensemble import RBFEnsembleClassifier, RBFEnsembleRegressor
     from ._estimators.features import RBFFeatures
     from ._estimators.gaussian_process import GPRegressor
     from ._estimators.memory_based import GRNNRegressor, PNNClassifier
@@ -39,6 +40,8 @@ __all__ = [
     "MLPRegressor",
     "PNNClassifier",
     "RBFClassifier",
+    "RBFEnsembleClassifier",
+    "RBFEnsembleRegressor",
     "RBFFeatures",
     "RBFInterpolator",
     "RBFRegressor",
@@ -66,6 +69,8 @@ _HOMES = {
     "MLPRegressor": "._estimators.mlp",
     "PNNClassifier": "._estimators.memory_based",
     "RBFClassifier": "._estimators.rbf",
+    "RBFEnsembleClassifier": "._estimators.ensemble",
+    "RBFEnsembleRegressor": "._estimators.ensemble",
     "RBFFeatures": "._estimators.features",
     "RBFInterpolator": "._interpolation.interpolator",
     "RBFRegressor": "._estimators.rbf",

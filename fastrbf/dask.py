@@ -13,7 +13,7 @@ except ModuleNotFoundError as error:
     raise ImportError("fastrbf.dask needs Dask: install fastrbf's extra [dask]") from error
 
 from ._arrays import Array
-from ._cluster.inputs import cluster_data, example_rows, whole_rows
+from ._cluster.inputs import cluster_data, example_row, whole_rows
 from ._estimators.base import Estimator
 from ._estimators.rules import generator
 from ._estimators.trained import Trained
@@ -104,7 +104,7 @@ def _by_chunk(est: Estimator[Any], method: str, X: Any) -> da.Array:
         )
     check_is_fitted(est)
     X = whole_rows(X)
-    empty = getattr(est, method)(example_rows(X, 1))[:0]  # wrong columns fail now, not later
+    empty = getattr(est, method)(example_row(X, est))[:0]  # wrong columns fail now, not later
     model = copy.copy(est)
     model.callback = None  # it need not be picklable
     shared = dask.delayed(copy.deepcopy(model), traverse=False)

@@ -18,7 +18,7 @@ except ModuleNotFoundError as error:
 from ._arrays import Array
 from ._models.targets import Classes
 
-__all__ = ["decision_regions", "loss_curve"]
+__all__ = ["decision_regions", "feature_importances", "loss_curve"]
 
 _PIXELS = 400
 _MARGIN = 0.1
@@ -57,6 +57,34 @@ def loss_curve(est: Any, ax: Axes | None = None) -> Axes:
         ax.yaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="iteration", ylabel="loss")
+    return ax
+
+
+def feature_importances(est: Any, most: int = 20, ax: Axes | None = None) -> Axes:
+    """Plot how much each column matters to a model, the most important at the top.
+
+    Parameters
+    ----------
+    est : fitted estimator with ``feature_importances_``
+    most : int, default 20
+        How many columns to show.
+    ax : matplotlib.axes.Axes, optional
+        By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    check_is_fitted(est)
+    if not hasattr(est, "feature_importances_"):
+        raise ValueError(f"{type(est).__name__} has no feature_importances_")
+    shares = est.feature_importances_
+    names = getattr(est, "feature_names_in_", [f"feature {i}" for i in range(len(shares))])
+    shown = np.argsort(-shares, kind="stable")[:most][::-1]
+    ax = ax or plt.subplots(layout="constrained")[1]
+    ax.barh(range(len(shown)), shares[shown])
+    ax.set_yticks(range(len(shown)), [names[i] for i in shown], parse_math=False)
+    ax.set(xlabel="share of the predictions' variation")
     return ax
 
 
@@ -124,7 +152,7 @@ def decision_regions(
     if y is None:
         ax.scatter(*rows.T, color="dimgray", **dots)
     if hasattr(est, "centers_"):
-        across, up = est.centers_.T
+        across, up = est.centers_.T[:2]
         color = "black" if is_classifier(est) else "red"
         # Beneath the rows, which they would hide wherever a centre is a row.
         ax.scatter(across, up, 30, color, marker="+", linewidths=0.7, label="centres", zorder=0.9)

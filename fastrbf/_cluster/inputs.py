@@ -1,7 +1,9 @@
 """From Dask collections to checked chunks of training data."""
 
 import copy
+from dataclasses import replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import dask
@@ -10,21 +12,27 @@ import numpy as np
 
 from .._arrays import Array
 from .._estimators import inputs
+from .._estimators.base import Estimator
+from .._estimators.rows import table_of, takes_tables, training_rows
 from .._estimators.trained import Trained
-from .._models.columns import Columns
+from .._models.columns import Columns, Levels
 from .._models.fitted import FittedModel
 from .._models.network import Network
 from .._models.targets import Targets
+from .._tables.reading import new_levels, read, with_common_kinds, with_levels
 from .._training.data import Data
+from .._training.tables import mean_targets
+from .._training.tables.design import design
 from .chunks import Chunks
 from .data import ClusterData
 
+_NO_WEIGHT = "every row has a weight of zero"
+
 
 class _Chunk(NamedTuple):
-    rows: Array
+    X: Any  # as the user has it
     y: Array
     weights: Array | None
-    columns: Columns
 
 
 def whole_rows(X: Any) -> Any:
@@ -41,10 +49,10 @@ def whole_rows(X: Any) -> Any:
     return (X.compute_chunk_sizes() if np.isnan(X.shape[1]) else X).rechunk({1: -1})
 
 
-def example_rows(X: Any, count: int) -> Any:
-    """Rows of zeros, with the columns of `X` and their names."""
-    zeros = np.zeros((count, X.shape[1]))
-    return zeros if isinstance(X, da.Array) else type(X._meta)(zeros, columns=X.columns)
+def example_row(X: Any, estimator: Estimator[Any]) -> Any:
+    """With the columns of `X` and their names, and values that the estimator takes."""
+    row = np.full((1, X.shape[1]), np.nan if takes_tables(estimator) else 0.0)
+    return row if isinstance(X, da.Array) else type(X._meta)(row, columns=X.columns)
 
 
 def cluster_data(
@@ -53,16 +61,38 @@ def cluster_data(
     """The steps of `inputs.training_data`, with those that read rows done on the workers."""
     task, reader = estimator._task(), copy.copy(estimator)
     reader.callback = None  # it need not be picklable
-    raw = Chunks.hold(_aligned(X, y, weights))
-    chunks = raw.map(partial(_read, reader=reader, earlier=earlier))
-    reports = [report for report in chunks.map(partial(_survey, task=task)).gather() if report]
-    if not reports:
+    chunks = Chunks.hold(_aligned(X, y, weights)).map(partial(_checked, task=task))
+    reports = chunks.map(partial(_survey, reader=reader, earlier=earlier)).gather()
+    chunks = replace(chunks, items=list(compress(chunks.items, reports)))
+    if not chunks.items:
         raise ValueError("X has no rows, or sample_weight is zero throughout")
-    (columns, *_), (row_shape, *_), surveys = map(list, zip(*reports, strict=True))
+    found, (row_shape, *_), surveys = map(list, zip(*filter(None, reports), strict=True))
     targets = inputs.settled_targets(task, surveys, row_shape, earlier.targets if earlier else None)
     factors = inputs.class_factors(task, targets, surveys)
-    encoded = chunks.map(partial(_encoded, targets=targets, factors=factors))
-    return ClusterData(encoded, columns, targets, "every row has a weight of zero")
+    columns = earlier.columns if earlier else with_common_kinds(found)
+    if columns.kinds is not None:
+        levels = chunks.map(partial(_new_levels, reader=reader, columns=columns)).gather()
+        columns = with_levels(columns, levels)
+    reading = partial(
+        _read, reader=reader, earlier=earlier, columns=columns, targets=targets, factors=factors
+    )
+    parts = chunks.map(reading)
+    data = ClusterData(parts, columns, targets, _NO_WEIGHT)
+    return data if columns.kinds is None else _encoded(parts, data)
+
+
+def _encoded(parts: Chunks, table: ClusterData) -> ClusterData:
+    """The steps of `mean_targets.encoded`, after a design from a sample."""
+    columns = table.columns
+    if not columns.encodings:
+        sample = table.sample(table.most_sampled_rows, np.random.default_rng(0))
+        columns = design(sample, table.n_rows, stream=False)
+    dealt = parts.map(partial(_dealt, columns=columns))
+    columns, totals = mean_targets.fitted(
+        columns, dealt.map(mean_targets.Chunk.fold_totals).gather(), adds=False
+    )
+    encoded = dealt.map(partial(mean_targets.Chunk.encoded, columns=columns, tables=totals))
+    return ClusterData(encoded, columns, table.targets, _NO_WEIGHT)
 
 
 def _aligned(X: Any, y: Any, weights: Any) -> list[Any]:
@@ -102,9 +132,7 @@ def _sized(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
-def _read(
-    raw: tuple[Any, ...], reader: Trained[Any], earlier: FittedModel[Network] | None
-) -> _Chunk | None:
+def _checked(raw: tuple[Any, ...], task: inputs.Task) -> _Chunk | None:
     """None if no row counts."""
     X, y, weights = raw[0], raw[1], raw[2] if len(raw) == 3 else None
     for name, values in (("y", y), ("sample_weight", weights)):
@@ -115,16 +143,36 @@ def _read(
             )
     if len(X) == 0 or inputs.has_no_weight(weights):
         return None
-    rows, columns = inputs.read_rows(reader, earlier, X)
-    y = inputs.read_targets(y, reader._task(), len(X))
-    return _Chunk(rows, y, inputs.checked_weights(weights, len(X)), columns)
+    return _Chunk(X, inputs.read_targets(y, task, len(X)), inputs.checked_weights(weights, len(X)))
 
 
 def _survey(
-    chunk: _Chunk | None, task: inputs.Task
-) -> tuple[Columns, tuple[int, ...], inputs.Survey] | None:
-    return chunk and (chunk.columns, chunk.y.shape[1:], inputs.survey(chunk.y, chunk.weights, task))
+    chunk: _Chunk | None, reader: Trained[Any], earlier: FittedModel[Network] | None
+) -> tuple[Columns | None, tuple[int, ...], inputs.Survey] | None:
+    if chunk is None:
+        return None
+    columns = None if earlier else replace(training_rows(reader, None, chunk.X)[1], levels=None)
+    return columns, chunk.y.shape[1:], inputs.survey(chunk.y, chunk.weights, reader._task())
 
 
-def _encoded(chunk: _Chunk | None, targets: Targets, factors: Array | None) -> Data | None:
-    return chunk and inputs.encoded(*chunk, targets, factors)
+def _new_levels(chunk: _Chunk, reader: Trained[Any], columns: Columns) -> list[Levels]:
+    return new_levels(columns, table_of(reader, chunk.X, columns)[0])
+
+
+def _read(
+    chunk: _Chunk,
+    reader: Trained[Any],
+    earlier: FittedModel[Network] | None,
+    columns: Columns,
+    targets: Targets,
+    factors: Array | None,
+) -> Data:
+    if columns.kinds is None:
+        rows = training_rows(reader, earlier, chunk.X)[0]
+    else:
+        rows = read(columns, *table_of(reader, chunk.X, columns))
+    return inputs.labelled(rows, chunk.y, chunk.weights, columns, targets, factors)
+
+
+def _dealt(data: Data, columns: Columns) -> mean_targets.Chunk:
+    return mean_targets.Chunk(replace(data, columns=columns), adds=False)

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin
 
 from .._arrays import Array, row_blocks
 from .._core import engine_for, engines
+from .._models.network import through
 from .base import Estimator, fitted
 
 if TYPE_CHECKING:
@@ -58,9 +59,7 @@ class Classifier(ClassifierMixin, Estimator[Any]):
         logits = self._logits(X)
         if self._multilabel:
             return np.asarray(expit(logits, dtype=np.float64))
-        out = np.empty(logits.shape)
-        engines[64].Network((engines[64].Softmax(out.shape[1]),)).predict(logits, out)
-        return out
+        return through((engines[64].Softmax(logits.shape[1]),), logits)
 
     def predict_log_proba(self, X: ArrayLike) -> Array:
         """The logarithm of `predict_proba`, finite also where that rounds to 0.

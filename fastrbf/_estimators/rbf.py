@@ -34,7 +34,8 @@ _PARAMETERS = """
     Parameters
     ----------
     n_centers : int or "auto"
-        The number of units; cut to the rows there are, where centres come from rows.
+        The number of units; cut to the rows there are, where centres come from rows. "auto"
+        chooses on held-out rows.
     centers : {"kmeans", "random", "grid", "all", "greedy"} or array-like of shape (m, n_features)
         Where the units start. "kmeans" and "random" cover every class, "grid" is `grid_centers`,
         "all" is every row, and "greedy" picks rows by orthogonal least squares. An array is in
@@ -48,14 +49,16 @@ _PARAMETERS = """
     input_map : {"auto", "learned", "standard"} or None
         "learned" trains a smooth warp of each feature and then a linear mix; "standard" centres and
         scales; None measures distances in the units of ``X``. "auto" is "learned" under Adam, and
-        otherwise "standard".
+        otherwise "standard", with any feature spread out whose values crowd together.
     learn_centers, learn_widths : bool or "auto"
         "auto" trains both, except under "lstsq". Widths are trained as logarithms.
     normalize : bool, default False
         Divide the activations by their sum.
-    solver : {"adam", "gd", "lbfgs", "cg", "lstsq"}
-        Mini-batch Adam with a warm-up and a linear decay; full-batch descent at a constant rate;
-        SciPy's L-BFGS or conjugate gradient; or least squares for the output layer alone.
+    solver : {"auto", "adam", "gd", "lbfgs", "cg", "lstsq"}
+        "auto" chooses among Adam, least squares and a linear model on held-out rows; with any other
+        option of Adam's set, it is Adam. The others are: mini-batch Adam with a warm-up and a
+        linear decay; full-batch descent at a constant rate; SciPy's L-BFGS or conjugate gradient;
+        or least squares for the output layer alone.
         With ``centers="all"``, "lstsq" chooses the basis, the widths and the noise as `GPRegressor`
         does, unless `beta` or a positive `alpha` is given; ``alpha=0`` passes through the points.
     learning_rate_init : float or "auto"
@@ -83,17 +86,21 @@ _PARAMETERS = """
         Let `fit` go on from the fitted attributes, also ones that you assigned. `centers`
         and `beta` are only starting values, and the number of units cannot change.%s
     callback : callable, optional
-        Called as ``callback(estimator)`` after each iteration; a true result stops the fit.
+        Called as ``callback(estimator)`` after each iteration of the final run; a true result
+        stops the fit.
     verbose : bool, default False
-        Show a progress bar with the loss.
+        Show progress bars for the search and for the final run.
     random_state : int, RandomState or Generator, optional
+    categorical_features : "from_dtype", or a list of names or positions, or a mask
+        Columns to treat as categories, beside those of text or of a categorical type.
 
     Attributes
     ----------
     centers_ : ndarray of shape (m, n_features)
         In the units of ``X``. A learned map has no inverse, so there a trained centre is given as
         the mean of training rows, weighted by the unit's response to them. Assigned centres take
-        effect with the next warm `fit` or `partial_fit`.
+        effect with the next warm `fit` or `partial_fit`. For a table with text, dates or gaps, the
+        columns are the features that those are encoded as.
     mapped_centers_ : ndarray of shape (m, p)
         The centres that the network uses, in the space of `map_inputs`.
     basis_ : str
@@ -108,6 +115,10 @@ _PARAMETERS = """
     validation_loss_curve_ : list of float or None
         The held-out loss after each iteration, with `early_stopping`.
     n_iter_ : int
+    column_kinds_ : list of str
+        For each column of ``X``: "number", "category", "date" or "ignored".
+    feature_importances_ : ndarray of shape (n_features,)
+        Each column's share of the variation of the outputs.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if ``X`` had column names.
@@ -229,7 +240,8 @@ class RBFClassifier(Classifier, StreamClassifier, _RBF):
     __doc__ = (
         """A network of Gaussian units with a softmax output for each class.
 
-    The defaults need no tuning and no scaling of the features.
+    The defaults need no tuning and no scaling of the features. A table may hold text, dates and
+    gaps.
     """
         + _PARAMETERS
         % (
@@ -264,14 +276,20 @@ class RBFRegressor(Regressor, StreamRegressor, _RBF):
     __doc__ = (
         """A network of Gaussian units with a linear output for each target.
 
-    The defaults need no tuning and no scaling of the features or the targets.
+    The defaults need no tuning and no scaling of the features or the targets. A table may
+    hold text, dates and gaps.
     """
         + _PARAMETERS
         % (
-            "",
+            """
+    loss : {"squared_error", "absolute_error", "quantile", "poisson"}
+        To predict the mean, the median, a quantile, or the mean of counts through a log link.
+    quantile : float, optional
+        Which one, between 0 and 1, under ``loss="quantile"``.""",
             """
     target_offset_, target_scale_ : float, or ndarray of shape (k,)
-        A prediction is the network's output times the scale, plus the offset.""",
+        A prediction is the network's output times the scale, plus the offset. Under the Poisson
+        loss, it is the output's exponential times the scale.""",
         )
     )
 

@@ -143,10 +143,10 @@ def _as_array(estimator: BaseEstimator, X: Any) -> Array:
 def _finite_numbers(estimator: BaseEstimator, X: Any) -> Array | None:
     """None if `X` has gaps, or columns of other kinds than numbers."""
     if issparse(X):
-        rows = SparseRows(check_array(X, "csr", ensure_all_finite=False, estimator=estimator))
-        if not rows.is_finite():
+        sparse = SparseRows(check_array(X, "csr", ensure_all_finite=False, estimator=estimator))
+        if not sparse.is_finite():
             return None
-        return rows[:] if np.prod(rows.shape) <= _MOST_DENSIFIED else cast(Array, rows)
+        return sparse[:] if np.prod(sparse.shape) <= _MOST_DENSIFIED else cast(Array, sparse)
     if is_frame(X):
         dtypes = set(getattr(X, "dtypes", [None]))  # of pandas, whose rows need no copy
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):

@@ -23,7 +23,9 @@ TABLE_RULES = {
     "class_weight": rule.CLASS_WEIGHT,
     "loss": rule.one_of(*_LOSSES),
     "quantile": rule.NONE
-    | rule.Rule("a number in (0, 1)", lambda value: isinstance(value, Real) and 0 < value < 1),
+    | rule.Rule(
+        "a number in (0, 1)", lambda value: isinstance(value, Real) and 0 < float(value) < 1
+    ),
 }
 
 FIT = """Fit the model. If that fails or is interrupted, the earlier fit stays whole.

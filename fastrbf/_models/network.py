@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from .._arrays import FLOAT32, FLOAT64, Array, DType, dense_blocks, row_blocks
-from .._core import engine_for
+from .._core import engine_for, engines
 from .input_map import InputMap
 from .record import Model, require_choice, require_kind
 
@@ -69,3 +69,13 @@ class Network(Model):
                 network.evaluate(rows[block], ones, None, by_inputs)
                 out[block, output] = by_inputs * self.input_map.slopes(rows[block])
         return out
+
+
+def through(layers: "tuple[Engine.Layer, ...]", values: Array) -> Array:
+    """`values` put through any float64 layers."""
+    if not layers:
+        return values
+    network = engines[64].Network(layers)
+    out = np.empty((len(values), network.outputs))
+    network.predict(values, out)
+    return out

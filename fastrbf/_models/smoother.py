@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._arrays import FLOAT64, Array, row_blocks
-from .._core import engines
 from .input_map import InputMap
+from .network import through
 from .rbf import RBFNetwork
 from .record import require, require_numbers
 
@@ -65,12 +65,7 @@ class KernelSmoother(RBFNetwork):
         out = np.concatenate(blocks)
         if self.logarithmic:
             out = np.log(np.maximum(out, np.finfo(np.float64).tiny))
-        if not head:
-            return out
-        network = engines[64].Network(head)
-        result = np.empty((len(rows), network.outputs))
-        network.predict(out, result)
-        return result
+        return through(head, out)
 
     def jacobian(self, rows: Array, n_outputs: int) -> Array:
         by_mapped = self._plain().jacobian(self._prepared(rows), n_outputs)

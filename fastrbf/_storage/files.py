@@ -15,6 +15,7 @@ from .values import decode, encode
 # The state of each is that of `state.packed`, and its `_check_model` raises a ValueError.
 STORED_CLASSES = (
     "RBFClassifier", "RBFRegressor", "MLPClassifier", "MLPRegressor", "RBFFeatures",
+    "RBFEnsembleClassifier", "RBFEnsembleRegressor",
     "PNNClassifier", "GRNNRegressor", "GPRegressor", "RBFInterpolator",
 )  # fmt: skip
 _OUTPUT_CONFIG = "_sklearn_output_config"  # what `set_output` chose

@@ -24,6 +24,20 @@ def with_kinds(columns: Columns, table: list[Source], categorical: CategoricalFe
     return replace(columns, kinds=kinds, date_orders=orders, levels=tuple([] for _ in kinds))
 
 
+def with_common_kinds(chunks: list[Columns]) -> Columns:
+    """For chunks of one table. A column seems to be numbers in a chunk where it has only gaps."""
+    if not (tables := [chunk for chunk in chunks if chunk.kinds and chunk.date_orders]):
+        return chunks[0]
+    kinds = zip(*(chunk.kinds for chunk in tables), strict=True)
+    orders = zip(*(chunk.date_orders for chunk in tables), strict=True)
+    return replace(
+        tables[0],
+        kinds=tuple(min(each, key=["category", "date", "number"].index) for each in kinds),
+        date_orders=tuple(min(each, key=["dmy", "mdy", "ymd"].index) for each in orders),
+        levels=tuple([] for _ in range(tables[0].count)),
+    )
+
+
 def _mask(categorical: CategoricalFeatures, columns: Columns) -> Array:
     mask = np.zeros(columns.count, bool)
     if categorical is None or isinstance(categorical, str):

@@ -106,9 +106,8 @@ def configure(
 ) -> RBFConfig:
     """For a fit on `data`, or a batch of a `stream`, that goes on from `fitted` if it is given."""
     n, d = data.n_rows, data.columns.n_encoded
-    options = options if options.solver else replace(options, solver="adam")
-    assert options.solver is not None
-    adam, lstsq = options.solver == "adam", options.solver == "lstsq"
+    options = replace(options, solver=(name := options.solver or "adam"))
+    adam, lstsq = name == "adam", name == "lstsq"
     _check_solver(options, n, fitted)
     if lstsq and data.targets.loss not in ("squared", "softmax"):
         raise ValueError("solver='lstsq' contradicts loss: it minimises the squared error alone")
@@ -124,6 +123,9 @@ def configure(
         input_map = fitted.input_map.name if fitted else "learned" if adam else "standard"
         input_map = fixed if input_map == "standard" else input_map
     mapped = min(d, recipes.MOST_MAPPED_FEATURES) if input_map == "learned" else d
+
+    if mapped < d and options.beta is None and not stream:
+        mapped = min(mapped, max(n, 16))  # n rows span no more dimensions than that
 
     n_classes = data.targets.n_outputs if isinstance(data.targets, Classes) else 0
     expected_rows = recipes.STREAM_ROWS if stream else n
@@ -145,8 +147,8 @@ def configure(
     beta_per_unit = options.beta is not None and len(beta_matrix(options.beta)) > 1
     adapts = adam and options.alpha is None
     solver = SolverConfig(
-        name=options.solver,
-        dtype=settled_dtype(options.dtype, options.solver, fitted),
+        name=name,
+        dtype=settled_dtype(options.dtype, name, fitted),
         learning_rate=given(options.learning_rate_init, rate),
         max_iter=epochs,
         batch_size=batch,

@@ -39,6 +39,14 @@ class Variant(NamedTuple):
 SMALL = Variant("small", units=1 / 12)
 MEDIUM = Variant("medium", units=1 / 4)
 LARGE = Variant("large")
+ENSEMBLE = (  # from the quickest
+    SMALL,
+    Variant("small, on ranks", units=1 / 8, ranks=True),
+    Variant("medium", units=1 / 4, epochs=1.5),
+    Variant("large, on ranks", ranks=True),
+    Variant("large, loose", decay=0.4),
+    Variant("large, long", decay=1.5, epochs=1.6),
+)
 
 CLASSIFICATION = Recipe(
     units=350,

@@ -15,7 +15,7 @@ from ..gradient.run import Callback
 from ..options import RBFOptions, configure
 from ..rbf import train_rbf
 from ..resources import serial_blas
-from .candidates import ByAdam, ByLeastSquares, Linear, Candidate, Problem
+from .candidates import ByAdam, ByLeastSquares, Candidate, Linear, Problem
 from .folds import Fold, stratified_folds, without_copies
 from .race import Race
 
@@ -51,12 +51,20 @@ def search_and_train(
 
 
 def prepared(
-    data: Dataset, options: RBFOptions, validation: Data | None, rng: np.random.Generator
+    data: Dataset,
+    options: RBFOptions,
+    validation: Data | None,
+    rng: np.random.Generator,
+    always: bool = False,
 ) -> tuple[Problem, list[Fold]] | None:
-    """None if there are too few rows to tell anything, or so many that the choice is clear."""
+    """None if the rows are too few to tell anything, or (unless `always`) too many to need it."""
     features = data.columns.n_encoded
     size = min(data.most_sampled_rows, max(_MOST_ENTRIES // features, 1000))
-    if validation is None and data.n_rows > max(_AMPLE[0] * size, _AMPLE[1] * features):
+    if (
+        not always
+        and validation is None
+        and data.n_rows > max(_AMPLE[0] * size, _AMPLE[1] * features)
+    ):
         return None
     sample = without_copies(data.sample(size, rng))
     if validation is None:

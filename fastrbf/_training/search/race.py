@@ -18,7 +18,8 @@ from .folds import Fold
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-A, B = TypeVar("A"), TypeVar("B")
+A = TypeVar("A")
+B = TypeVar("B")
 _FOLDS_AT_ONCE = 2  # not the number of threads, on which the result must not depend
 _GAINS: tuple[float, ...] = (0.2, 0.4, 0.6, 0.8, 0.9, 1.0)
 # Label smoothing leaves logits a little too small, and a linear model's penalty far too small.
@@ -64,7 +65,7 @@ def _become_serial() -> None:
 
 
 class Race(ExitStack):
-    """The held-out outputs of each candidate, on the folds that have been run. A context manager."""
+    """Each candidate's held-out outputs, on the folds run so far. A context manager."""
 
     def __init__(self, problem: Problem, folds: list[Fold], rng: np.random.Generator) -> None:
         super().__init__()
@@ -76,7 +77,16 @@ class Race(ExitStack):
         if problem.options.verbose:
             from tqdm import auto
 
-            self.bar = self.enter_context(auto.tqdm(desc="search", total=0, unit="trial"))
+            self.bar = self.enter_context(auto.tqdm(desc="search", total=0, unit="network"))
+
+    def expect(self, networks: int) -> None:
+        if self.bar is not None:
+            self.bar.total += networks
+
+    def report(self, name: str) -> None:
+        if self.bar is not None:
+            self.bar.set_postfix_str(name, refresh=False)
+            self.bar.update()
 
     def _generator(self, fold: int, name: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, fold, *name.encode()])
@@ -90,14 +100,12 @@ class Race(ExitStack):
         return bool(numbers)
 
     def run(self, candidates: list[Candidate]) -> None:
-        """Bring the candidates up to the present folds. The last is the slowest, and starts first."""
+        """Bring the candidates up to the present folds. The last, the slowest, starts first."""
 
         def trial(task: tuple[Candidate, int]) -> Array:
             candidate, fold = task
             outputs = candidate.trial(self.splits[fold], self._generator(fold, candidate.name))
-            if self.bar is not None:
-                self.bar.set_postfix_str(candidate.name, refresh=False)
-                self.bar.update()
+            self.report(candidate.name)
             return outputs.astype(np.float64)
 
         tasks = [
@@ -105,8 +113,7 @@ class Race(ExitStack):
             for candidate in reversed(candidates)
             for fold in range(len(self.outputs.setdefault(candidate, [])), len(self.splits))
         ]
-        if self.bar is not None:
-            self.bar.total += len(tasks)
+        self.expect(len(tasks))
         for (candidate, _), outputs in zip(tasks, self.map(trial, tasks), strict=True):
             self.outputs[candidate].append(outputs)
 
