@@ -129,7 +129,7 @@ class GPRegressor(Regressor):
             raise ValueError("return_std and return_cov are both set; ask for at most one of them")
         if not (return_std or return_cov):
             return super().predict(X)
-        rows, values = self._finite_rows(X), self._values
+        rows, values = self._rows(X), self._values
         mean = values.predictions(self._process.outputs(rows))
         if return_std:
             return mean, (np.sqrt(self._process.variances(rows)) * values.scale).reshape(mean.shape)
@@ -151,7 +151,7 @@ class GPRegressor(Regressor):
         """
         arguments = {"n_samples": n_samples, "random_state": random_state}
         rule.check_parameters("sample_y", arguments, self._rules | {"n_samples": rule.COUNT})
-        rows, values, rng = self._finite_rows(X), self._values, rule.generator(random_state)
+        rows, values, rng = self._rows(X), self._values, rule.generator(random_state)
         # Not Cholesky's factor, which a covariance of close rows is too near to singular to have.
         variances, axes = np.linalg.eigh(self._covariances(rows).transpose(2, 0, 1))
         draws = rng.standard_normal((*variances.shape, n_samples))

@@ -167,7 +167,7 @@ def test_predictions_are_lazy_and_keep_their_model():
         ((CHUNKED, VALUES), ValueError, "continuous"),
         ((CHUNKED, np.eye(4)[LABELS]), ValueError, "argmax"),
         ((CHUNKED, 0 * LABELS), ValueError, "one class"),
-        ((da.where(X[-1, 0] == CHUNKED, np.nan, CHUNKED), LABELS), ValueError, "NaN"),
+        ((da.where(X[-1, 0] == CHUNKED, np.inf, CHUNKED), LABELS), ValueError, "infinity"),
         ((CHUNKED, LABELS, -WEIGHTS), ValueError, "negative"),
         ((CHUNKED, LABELS, 0 * WEIGHTS), ValueError, "zero"),
         ((CHUNKED[:0], LABELS[:0]), ValueError, "no rows"),

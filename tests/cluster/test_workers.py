@@ -66,8 +66,8 @@ def test_the_rows_stay_on_the_workers(client, monkeypatch):
 
 def test_a_worker_s_error_reaches_the_caller(client):
     X, y = sorted_chunks(600)
-    with pytest.raises(ValueError, match="NaN"):
-        fastrbf.dask.fit(RBFClassifier(), X * np.nan, y)
+    with pytest.raises(ValueError, match="infinity"):
+        fastrbf.dask.fit(RBFClassifier(), X * np.inf, y)
 
 
 def test_a_worker_is_killed_in_mid_fit(client):

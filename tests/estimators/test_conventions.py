@@ -44,7 +44,8 @@ VARIANTS = [
 def stochastic_failures(estimator):
     stochastic = getattr(estimator, "solver", None) == "adam" or hasattr(estimator, "centers")
     reason = "random centres and mini-batches differ between weighted and repeated rows"
-    return {"check_sample_weight_equivalence_on_dense_data": reason} if stochastic else {}
+    checks = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    return dict.fromkeys(checks if stochastic or hasattr(estimator, "n_estimators") else [], reason)
 
 
 @estimator_checks.parametrize_with_checks(

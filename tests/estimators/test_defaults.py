@@ -193,6 +193,8 @@ def test_labels_come_back_as_given(iris, kind):
 
 @pytest.mark.parametrize(("bad", "message"), [(np.nan, "NaN"), (np.inf, "inf"), ("x", "string")])
 def test_what_is_no_number_is_refused(iris, model, bad, message):
+    if message == "NaN" and hasattr(model, "categorical_features"):
+        bad, message = -np.inf, "inf"  # to these, NaN is a gap
     X, y = pd.DataFrame(iris[0], columns=list("abcd")), iris[1]
     spoiled = X.assign(d=[*X["d"][:-1], bad])
     with pytest.raises(ValueError, match=message):
