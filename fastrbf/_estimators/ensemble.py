@@ -24,7 +24,7 @@ _PARAMETERS = """
     Parameters
     ----------
     n_estimators : int or "auto"
-        The number of networks; "auto" is at most 8.
+        The number of networks; "auto" is at most 6.
     categorical_features : "from_dtype", or a list of names or positions, or a mask
         Columns to treat as categories, beside those of text or of a categorical type.%s
     verbose : bool, default False

@@ -16,7 +16,7 @@ from .candidates import ByAdam, Candidate, RBFModel
 from .choice import prepared, solved_candidates, with_gain
 from .race import Race
 
-_USUAL_MEMBERS = 8
+_USUAL_MEMBERS = 6
 _TO_DROP = 2.5  # standard errors behind the best candidate
 
 

@@ -25,9 +25,10 @@ _MOST_ONE_HOT = 10  # levels
 _IDENTIFYING = 0.95  # a category with this many levels a row identifies its rows
 _FEWEST_TO_IDENTIFY = 200  # rows of a stream's first batch
 _CANDIDATE_COLUMNS = 10  # of which pairs are tried
-_MOST_EXTRAS = 8
-_EVIDENCE = 4.0  # normal deviates
+_MOST_EXTRAS = 24
+_EVIDENCE = 2.5  # normal deviates
 _BINS = 16
+_LEAST_CYCLES = 1.9  # two, less the odd day
 
 
 def design(sample: Data, n_rows: int, stream: bool) -> Columns:
@@ -71,10 +72,10 @@ def design(sample: Data, n_rows: int, stream: bool) -> Columns:
 
 
 def _calendar(column: int, days: Array, stream: bool) -> list[Encoding]:
-    """A period that the data span only once would let the network mistake a trend for a season."""
+    """A period that the data span less than twice would let the network mistake a trend for a season."""
     span = np.inf if stream else np.ptp(days) if len(days) else 0
-    periods = [period for period in (7, YEAR) if span >= 1.5 * period]
-    if span >= 1.5 and (days % 1).any():
+    periods = [period for period in (7, YEAR) if span >= _LEAST_CYCLES * period]
+    if span >= _LEAST_CYCLES and (days % 1).any():
         periods.append(1)
     return [Calendar(np.array([column]), np.array(periods, np.float64))] if periods else []
 
