@@ -49,6 +49,7 @@ include "kernels/pairwise.pxi"
 include "kernels/log_sum_exp.pxi"
 include "kernels/width_derivatives.pxi"
 
+include "network/contention.pxi"
 include "network/layers.pxi"
 include "network/splines.pxi"
 include "network/warp.pxi"

@@ -1,5 +1,4 @@
 /* What the core asks of the CPU and of OpenMP. */
-#include <pthread.h>
 #include <stdint.h>
 
 #ifdef _OPENMP
@@ -39,51 +38,7 @@ static inline uint64_t float_mode(void) { return 0; }
 static inline void set_float_mode(uint64_t mode) {}
 #endif
 
-/* Training passes a barrier every few microseconds, so a thread first spins, for some tens of
- * microseconds. Then it sleeps, because its partner has lost its CPU. It must not just yield: that
- * would hand a busy process a whole time slice at every barrier. */
-#define BARRIER_SPINS 1500
-
-typedef struct {
-    int arrived, round, sleepers;
-    pthread_mutex_t lock;
-    pthread_cond_t passed;
-} __attribute__((aligned(64))) Barrier;
-
-static inline void open_barrier(Barrier *barrier) {
-    barrier->arrived = barrier->round = barrier->sleepers = 0;
-    pthread_mutex_init(&barrier->lock, NULL);
-    pthread_cond_init(&barrier->passed, NULL);
-}
-
-static inline void close_barrier(Barrier *barrier) {
-    pthread_cond_destroy(&barrier->passed);
-    pthread_mutex_destroy(&barrier->lock);
-}
-
-static inline void pass_barrier(Barrier *barrier, int threads) {
-    int round = __atomic_load_n(&barrier->round, __ATOMIC_RELAXED);
-    if (__atomic_add_fetch(&barrier->arrived, 1, __ATOMIC_ACQ_REL) == threads) {
-        __atomic_store_n(&barrier->arrived, 0, __ATOMIC_RELAXED);
-        __atomic_store_n(&barrier->round, round + 1, __ATOMIC_SEQ_CST);
-        if (__atomic_load_n(&barrier->sleepers, __ATOMIC_SEQ_CST)) {
-            pthread_mutex_lock(&barrier->lock);
-            pthread_mutex_unlock(&barrier->lock);
-            pthread_cond_broadcast(&barrier->passed);
-        }
-        return;
-    }
-    for (int spins = 0; spins < BARRIER_SPINS; spins++) {
-        if (__atomic_load_n(&barrier->round, __ATOMIC_ACQUIRE) != round) return;
-        relax();
-    }
-    pthread_mutex_lock(&barrier->lock);
-    __atomic_add_fetch(&barrier->sleepers, 1, __ATOMIC_SEQ_CST);
-    while (__atomic_load_n(&barrier->round, __ATOMIC_SEQ_CST) == round)
-        pthread_cond_wait(&barrier->passed, &barrier->lock);
-    __atomic_sub_fetch(&barrier->sleepers, 1, __ATOMIC_SEQ_CST);
-    pthread_mutex_unlock(&barrier->lock);
-}
+#include "barrier.h"
 
 /* How much of one thread's share of the work is taken. */
 typedef struct { uint64_t taken; } __attribute__((aligned(64))) Tally;

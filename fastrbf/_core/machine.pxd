@@ -16,7 +16,11 @@ cdef extern from "machine.h" nogil:
 
     uint64_t peek(Tally* tally)
     uint64_t take(Tally* tally, uint64_t amount)
-    void open_barrier(Barrier* barrier)
+    void open_barrier(Barrier* barrier, bint in_turns)
+    void join_barrier(Barrier* barrier)
+    void leave_barrier(Barrier* barrier)
+    double wall_seconds()
+    double thread_seconds()
     void close_barrier(Barrier* barrier)
     void pass_barrier(Barrier* barrier, int threads)
     void release_thread_pool()

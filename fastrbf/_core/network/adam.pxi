@@ -220,6 +220,6 @@ cdef class Adam:
         job.slab.stop = 0
         while job.slab.stop < job.rows:
             job.slab = Span(job.slab.stop, min(job.slab.stop + slab, job.rows))
-            run_slab(epoch_task, &job, chain.threads)
+            run_watched(epoch_task, &job, chain.threads, True)
         self.job.steps_before += rates.shape[0]
         return sum([chain.spaces[i].loss for i in range(1 if chain.by_units else chain.threads)])

@@ -1,5 +1,5 @@
 # Whole passes over an array: predictions, and the loss with its gradient.
-# Uses support, kernels, layers, splines, losses, chain and reparametrization.
+# Uses support, kernels, contention, layers, splines, losses, chain and reparametrization.
 
 cdef enum:
     MAX_REPARAMETRIZATIONS = 8
@@ -218,7 +218,7 @@ cdef class Network:
         job.slab.stop = 0
         while True:
             job.slab = Span(job.slab.stop, min(job.slab.stop + slab, n))
-            run_slab(sweep_task, job, chain.threads)
+            run_watched(sweep_task, job, chain.threads, False)
             for i in range(job.pieces if training else 0):
                 loss += job.losses[i]
             for i in range(chain.threads):

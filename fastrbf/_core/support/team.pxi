@@ -110,11 +110,15 @@ cdef void run_member(Task task, void* job, Team team) noexcept nogil:
     # Subnormal results slow some CPUs many times over: flush them, in this call alone.
     cdef uint64_t mode = machine.float_mode()
     machine.set_float_mode(mode | machine.FLUSH_TO_ZERO)
+    if team.barrier != NULL:
+        machine.join_barrier(team.barrier)
     task(job, team)
+    if team.barrier != NULL:
+        machine.leave_barrier(team.barrier)
     machine.set_float_mode(mode)
 
 
-cdef void run_team(Task task, void* job, int threads) noexcept nogil:
+cdef void run_team(Task task, void* job, int threads, bint in_turns=False) noexcept nogil:
     cdef machine.Barrier barrier
     cdef machine.Tally tallies[MAX_SHARES]
     cdef int i
@@ -123,7 +127,7 @@ cdef void run_team(Task task, void* job, int threads) noexcept nogil:
     if threads == 1:
         run_member(task, job, Team(0, 1, NULL, &tallies[0]))
         return
-    machine.open_barrier(&barrier)
+    machine.open_barrier(&barrier, in_turns)
     with parallel(num_threads=threads):
         run_member(task, job, Team(
             machine.omp_get_thread_num(), machine.omp_get_num_threads(), &barrier, &tallies[0]
