@@ -6,6 +6,7 @@ FASTRBF_CHECKED (bounds checks, debug symbols), FASTRBF_NO_OPENMP, FASTRBF_ONE_L
 
 import os
 import shutil
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CompileError, LinkError, PlatformError
 
 CORE = "fastrbf/_core"
+WINDOWS = sysconfig.get_platform().startswith("win")
 CHECKED, NO_OPENMP, ONE_LANE = (
     os.environ.get(f"FASTRBF_{name}") == "1" for name in ("CHECKED", "NO_OPENMP", "ONE_LANE")
 )
@@ -33,6 +35,10 @@ MACROS = [
     ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
     *([("FASTRBF_ONE_LANE", "1")] if ONE_LANE else []),
 ]
+if WINDOWS:
+    # GCC spills wide vectors to the stack as if it were aligned for them (its bug 54412).
+    FLAGS.append("-Wa,-muse-unaligned-vector-move")
+    MACROS.append(("MS_WIN64", ""))  # older Pythons define it only for MSVC
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": CHECKED,
@@ -42,9 +48,16 @@ DIRECTIVES = {
     "auto_pickle": False,
 }
 
+# The flags to compile and to link with. Apple's Clang refuses the first pair, and has no runtime.
+LIBOMP = f"{os.environ.get('HOMEBREW_PREFIX', '/opt/homebrew')}/opt/libomp"
+OPENMP_FLAGS = [
+    (["-fopenmp"], ["-fopenmp"]),
+    (["-Xpreprocessor", "-fopenmp", f"-I{LIBOMP}/include"], [f"-L{LIBOMP}/lib", "-lomp"]),
+]
+
 GNU_PROBE = "typedef float v __attribute__((vector_size(16)));\n"
 X86_PROBE = "#ifndef __x86_64__\n#error baseline only\n#endif\n"
-OPENMP_PROBE = "#include <omp.h>\nint probe(void) { return omp_pause_soft; }"
+OPENMP_PROBE = "#include <omp.h>\nint probe(void) { return _OPENMP + omp_pause_soft; }"
 
 
 def module(name: str, source: str, flags: list[str]) -> Extension:
@@ -73,16 +86,13 @@ class BuildCore(build_ext):
     """Builds in parallel: for the compiler's target, and with OpenMP if the compiler has it."""
 
     def build_extensions(self) -> None:
-        if not self.can_build(GNU_PROBE, []):
-            raise PlatformError("fastrbf needs a working GCC or Clang; set CC to choose one")
-        if self.can_build(X86_PROBE, []):
+        if not self.can_build(GNU_PROBE, [], []):
+            raise PlatformError("fastrbf needs GCC or Clang (MinGW-w64 on Windows); set CC to one")
+        if self.can_build(X86_PROBE, [], []):
             self.compiler.define_macro("FASTRBF_X86_ISAS")
         else:
             self.extensions = PORTABLE
-        openmp = [] if NO_OPENMP else ["-fopenmp"]
-        if openmp and not self.can_build(OPENMP_PROBE, openmp):
-            self.warn("the compiler has no OpenMP 5: fastrbf will run on one thread")
-            openmp = []
+        compiling, linking = ([], []) if NO_OPENMP else self.openmp_flags()
         translated = {
             source: self.translate(source) for source in {e.sources[0] for e in self.extensions}
         }
@@ -90,10 +100,17 @@ class BuildCore(build_ext):
             # An object file is named after its source, so each module compiles its own copy.
             copy = f"{self.build_temp}/{extension.name}.c"
             extension.sources = [shutil.copy(translated[extension.sources[0]], copy)]
-            extension.extra_compile_args += openmp
-            extension.extra_link_args += openmp
+            extension.extra_compile_args += compiling
+            extension.extra_link_args += linking
         self.parallel = os.cpu_count()
         super().build_extensions()
+
+    def openmp_flags(self) -> tuple[list[str], list[str]]:
+        for flags in OPENMP_FLAGS:
+            if self.can_build(OPENMP_PROBE, *flags):
+                return flags
+        self.warn("the compiler has no OpenMP 5: fastrbf will run on one thread")
+        return [], []
 
     def translate(self, source: str) -> str:
         (extension,) = cythonize(
@@ -101,13 +118,13 @@ class BuildCore(build_ext):
         )
         return extension.sources[0]
 
-    def can_build(self, program: str, flags: list[str]) -> bool:
+    def can_build(self, program: str, compiling: list[str], linking: list[str]) -> bool:
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
             probe.write_text(program)
             try:
-                objects = self.compiler.compile([str(probe)], folder, extra_postargs=flags)
-                self.compiler.link_shared_object(objects, "probe.so", folder, extra_postargs=flags)
+                objects = self.compiler.compile([str(probe)], folder, extra_postargs=compiling)
+                self.compiler.link_shared_object(objects, "probe", folder, extra_postargs=linking)
             except (CompileError, LinkError):
                 return False
         return True
@@ -117,5 +134,5 @@ setup(
     ext_modules=PORTABLE + X86_ONLY,
     cmdclass={"build_ext": BuildCore},
     # Time stamps don't show a change of switch or compiler, so nothing is reused.
-    options={"build": {"force": True}},
+    options={"build": {"force": True, **({"compiler": "mingw32"} if WINDOWS else {})}},
 )
