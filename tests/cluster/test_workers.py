@@ -2,11 +2,11 @@
 
 import os
 import pickle
-import signal
 import threading
 
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 from distributed import Client, LocalCluster, wait
 from numpy.testing import assert_allclose, assert_array_equal
@@ -75,7 +75,7 @@ def test_a_worker_is_killed_in_mid_fit(client):
         if model.n_iter_ == 3:
             holder = next(worker for worker, keys in client.has_what().items() if len(keys) > 1)
             killed.append(client.run(os.getpid)[holder])
-            os.kill(killed[0], signal.SIGKILL)
+            psutil.Process(killed[0]).kill()
 
     X, y = sorted_chunks(30_000)
     killed, local = [], RBFClassifier(12, solver="lbfgs", max_iter=8, random_state=0)

@@ -130,19 +130,28 @@ def test_a_containers_quota_caps_the_threads(files, cap, tmp_path, monkeypatch):
     assert thread_cap(tmp_path) == cap
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="forks and sends signals")
-def test_fork_subnormals_and_ctrl_c(run_python):
+@pytest.mark.skipif(sys.platform == "win32", reason="forks")
+def test_fork(run_python):
     code = """
     expected = fit()
-    assert sys.float_info.min / 2 != 0
     child = os.fork()
     signal.alarm(100)  # ends a hang
     same = np.array_equal(fit(), expected)
     if child == 0:
         os._exit(not same)
     assert same and os.waitpid(child, 0)[1] == 0
+    """
+    run_python(START + code, OMP_NUM_THREADS="2")
 
-    # Each of these would run for far longer than the alarm allows.
+
+def test_subnormals_and_ctrl_c(run_python):
+    code = """
+    import faulthandler
+
+    expected = fit()
+    assert sys.float_info.min / 2 != 0
+
+    faulthandler.dump_traceback_later(100, exit=True)  # each call below would run for far longer
     signal.signal(signal.SIGINT, signal.default_int_handler)
     many = np.broadcast_to(X[0], (5_000_000, 8))
     model = RBFClassifier(64, max_iter=3, random_state=0).fit(X, y)
@@ -150,7 +159,7 @@ def test_fork_subnormals_and_ctrl_c(run_python):
         lambda: model.set_params(max_iter=10**8).fit(X, y),
         lambda: fastrbf.forward(many, many[:500_000], 1.0, many[:500_000, 0]),
     ):
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
         try:
             call()
         except KeyboardInterrupt:
