@@ -1,11 +1,16 @@
 """Loads the compiled engines of one instruction set, one for each precision."""
 
 import os
+import sys
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .threads import brief_spinning, thread_cap
+
+if sys.platform == "darwin":
+    # Other wheels carry a libomp too, and the second copy to start would abort the process.
+    os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
 
 try:
     with brief_spinning():
