@@ -25,6 +25,8 @@ CHECKED, NO_OPENMP, ONE_LANE = (
 X86_ISAS = {"avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f", "-mavx512dq", "-mfma"]}
 # No -ffast-math: it breaks NaN, and can turn subnormal numbers off for the whole process.
 FLAGS = ["-ffp-contract=fast", "-fno-math-errno", "-fno-wrapv"]
+# Newer GCCs leave some sums unfused, so that a row's bits would depend on the rows beside it.
+FLAGS.append("--param=avoid-fma-max-bits=0")
 FLAGS += ["-O1", "-g1"] if CHECKED else ["-O3", "-g0"]
 if ONE_LANE:
     # GCC would vectorise some sums and not others, and they would round differently.
