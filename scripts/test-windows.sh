@@ -53,8 +53,11 @@ if grep -m 5 -E 'vmov(ap[sd]|dqa).*(\(.*[yz]mm|[yz]mm.*\()' "$work/disassembly";
 fi
 
 # NumPy needs functions that Wine's own C runtime lacks. Mono and Gecko are not needed.
-export WINEPREFIX="$work/wine" WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
-trap 'wineserver --kill || true' EXIT
+export WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
+# Wine's folder links to /, which setuptools would search for packages if it lay in the checkout.
+WINEPREFIX=$(mktemp -d)
+export WINEPREFIX
+trap 'wineserver --kill || true; rm -rf "$WINEPREFIX"' EXIT
 winecfg -v win10
 python() { wine "$root/python.exe" "$@"; }
 python -c "import fastrbf; assert fastrbf.build_info()['openmp']"
