@@ -21,8 +21,8 @@ from libc.string cimport memcpy, memset
 from fastrbf._core cimport machine
 from fastrbf._core.simd cimport (
     EXP_BATCH, LANES, REAL_MAX, REGISTERS, evens, if_equal, if_less, lanes_above, load, load_first,
-    load_once, odds, prefetch, real, splat, store, store_first, vabs, vec, vexp, vexp2_minus,
-    vexp_minus, vlog, vlog1p, vlogs, vmax, vmin, vsqrt,
+    load_once, odds, prefetch, real, rounded, splat, store, store_first, vabs, vec, vexp,
+    vexp2_minus, vexp_minus, vlog, vlog1p, vlogs, vmax, vmin, vsqrt,
 )
 
 cnp.import_array()

@@ -20,8 +20,8 @@ from libc.string cimport memcmp, memcpy, memset
 
 from fastrbf._core cimport machine
 from fastrbf._core.simd cimport (
-    EXP_BATCH, LANES, if_equal, load, load_first, load_once, prefetch, real, splat, store, vabs,
-    vec, vexp_minus, vlogs, vmax, vmin, vsqrt,
+    EXP_BATCH, LANES, if_equal, load, load_first, load_once, prefetch, real, rounded, splat, store,
+    vabs, vec, vexp_minus, vlogs, vmax, vmin, vsqrt,
 )
 
 cnp.import_array()

@@ -94,6 +94,16 @@ INLINE vec load_once(const real *p) {
     return v;
 }
 
+/* v, rounded: a product in it is not fused with a later sum, as it would be only on some paths. */
+INLINE vec rounded(vec v) {
+#if defined(__x86_64__)
+    __asm__("" : "+v"(v));
+#elif defined(__aarch64__)
+    __asm__("" : "+w"(v));
+#endif
+    return v;
+}
+
 /* The first `count` lanes (1 to LANES); memory past them is not touched. */
 INLINE vec load_first(const real *p, int count) {
     if (count == LANES) return load(p);

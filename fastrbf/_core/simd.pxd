@@ -10,6 +10,7 @@ cdef extern from "simd.h" nogil:
     vec splat(real x)
     vec load(const real* p)
     vec load_once(const real* p)
+    vec rounded(vec v)
     void store(real* p, vec v)
     void prefetch(const void* p)
     vec load_first(const real* p, int count)

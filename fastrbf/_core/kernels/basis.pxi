@@ -56,15 +56,15 @@ cdef inline void evaluate_basis(
             value[i] *= one + s[i] * (one + s[i] * splat(1.0 / 3))
     elif basis == INVERSE_QUADRATIC:  # 2 ULP; the slope 4
         for i in range(count):
-            value[i] = one / (one + q[i])
+            value[i] = one / (one + rounded(q[i]))
             slope[i] = -value[i] * value[i]
     elif basis == INVERSE_MULTIQUADRIC:  # 2 ULP; the slope 8
         for i in range(count):
-            value[i] = one / vsqrt(one + q[i])
+            value[i] = one / vsqrt(one + rounded(q[i]))
             slope[i] = -half * value[i] * value[i] * value[i]
     elif basis == MULTIQUADRIC:  # 2 ULP
         for i in range(count):
-            value[i] = -vsqrt(one + q[i])
+            value[i] = -vsqrt(one + rounded(q[i]))
             slope[i] = half / value[i]
     elif basis == LINEAR:  # 2 ULP
         for i in range(count):
