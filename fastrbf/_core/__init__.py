@@ -6,14 +6,14 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .threads import brief_spinning, thread_cap
+from .threads import openmp_settings, thread_cap
 
 if sys.platform == "darwin":
     # Other wheels carry a libomp too, and the second copy to start would abort the process.
     os.environ.setdefault("KMP_DUPLICATE_LIB_OK", "True")
 
 try:
-    with brief_spinning():
+    with openmp_settings():
         cpu = import_module(".cpu", __name__)
 except ModuleNotFoundError as error:
     raise ImportError(

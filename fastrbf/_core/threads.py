@@ -41,18 +41,21 @@ def thread_cap(root: Path = Path("/")) -> int | None:
 
 
 @contextmanager
-def brief_spinning() -> Iterator[None]:
-    """If OpenMP starts in this context, its idle threads soon sleep.
+def openmp_settings() -> Iterator[None]:
+    """If OpenMP starts in this context, it survives a fork, and its idle threads soon sleep.
 
     That is after some 40 microseconds with GCC's runtime, and a millisecond with LLVM's. By default
     they spin far longer, and hold up the BLAS call that comes next.
     """
-    if {*_SPIN_SETTINGS, "OMP_WAIT_POLICY"} & os.environ.keys():
-        yield
-        return
-    os.environ.update(_SPIN_SETTINGS)
+    # Importing scikit-learn turns this off, and a forked child would then hang in LLVM's runtime.
+    settings = {"KMP_INIT_AT_FORK": "TRUE"}
+    if not {*_SPIN_SETTINGS, "OMP_WAIT_POLICY"} & os.environ.keys():
+        settings |= _SPIN_SETTINGS
+    before = {name: os.environ[name] for name in settings if name in os.environ}
+    os.environ.update(settings)
     try:
         yield
     finally:
-        for name in _SPIN_SETTINGS:
+        for name in settings:
             del os.environ[name]
+        os.environ.update(before)

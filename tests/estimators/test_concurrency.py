@@ -140,8 +140,9 @@ def test_fork(run_python):
     if child == 0:
         os._exit(not same)
     assert same and os.waitpid(child, 0)[1] == 0
+    assert os.environ["KMP_INIT_AT_FORK"] == "FALSE"  # as scikit-learn leaves it
     """
-    run_python(START + code, OMP_NUM_THREADS="2")
+    run_python(START + code, OMP_NUM_THREADS="2", KMP_INIT_AT_FORK="FALSE")
 
 
 def test_subnormals_and_ctrl_c(run_python):
