@@ -74,6 +74,8 @@ def _conjugate_gradients(
     The products are inexact, so each direction is made conjugate to the last explicitly, as in
     Notay's flexible method. They get cheaper as the directions shrink.
     """
+    # Taking off a large polynomial leaves one of rounding errors, which no step could reduce.
+    residuals = equations.split(residuals)[1]
     solution = np.zeros_like(residuals)
     active = np.arange(residuals.shape[1])
     direction, image, curvature = solution.copy(), solution.copy(), np.ones(len(active))

@@ -98,8 +98,9 @@ def test_tol_is_met(tol):
     assert tol / 1000 < abs(RBFInterpolator(y, d, tol=tol)(y) - d).max() / d.std() < tol
 
 
-def test_columns_that_need_no_steps(iterate):
-    y = twin.spread(300, 2)
+@pytest.mark.parametrize("seed", [0, 2, 4, 17])
+def test_columns_that_need_no_steps(iterate, seed):
+    y = twin.spread(300, 2, seed)
     d = np.column_stack([np.zeros(300), np.full(300, 7.0), y @ [1, 2], rough(y), 1e12 + rough(y)])
     fitted = RBFInterpolator(y, d)(y)
     assert_allclose(fitted[:, :3], d[:, :3], rtol=0, atol=1e-12)
