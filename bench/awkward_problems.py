@@ -58,10 +58,12 @@ def _signal(X: np.ndarray, outputs: int, curved: bool, rng: np.random.Generator)
     return (z - z.mean(axis=0)) / (z.std(axis=0) + 1e-12)
 
 
-def problem(seed: int, most_rows: int = 50_000, most_entries: int = 3_000_000) -> Problem:
+def problem(
+    seed: int, least_rows: int = 5, most_rows: int = 50_000, most_entries: int = 3_000_000
+) -> Problem:
     """Rows and columns are spread evenly on a logarithmic scale, up to 3,000 columns."""
     rng = np.random.default_rng(seed)
-    n = int(np.exp(rng.uniform(np.log(5), np.log(most_rows))))
+    n = int(np.exp(rng.uniform(np.log(least_rows), np.log(most_rows))))
     d = int(np.exp(rng.uniform(0, np.log(min(3000, most_entries / n)))))
     columns, signal = rng.choice(COLUMNS), rng.choice(SIGNALS)
     n_classes = int(rng.choice([0, 0, 0, 2, 2, 4]))
@@ -76,7 +78,7 @@ def problem(seed: int, most_rows: int = 50_000, most_entries: int = 3_000_000) -
         y = (softmax(z, axis=1).cumsum(axis=1) < rng.random((len(z), 1))).sum(axis=1)
         seen = np.unique(y[:n])
         if len(seen) < 2:
-            return problem(seed + 1_000_003, most_rows, most_entries)
+            return problem(seed + 1_000_003, least_rows, most_rows, most_entries)
         keep = np.isin(y, seen)  # no model can be blamed for a class that it never saw
         X, y = X[keep], y[keep]
     else:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from fastrbf import GRNNRegressor, MLPRegressor, RBFRegressor
+from fastrbf._core import engines
 from fastrbf._core.threads import thread_cap
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's memory accounts")
@@ -61,6 +62,17 @@ def test_a_fit_repeats_bit_for_bit(digits, model, threads):
         predicted = first.predict(X)
     assert_array_equal(second.predict(X), predicted)
     assert_array_equal(second.predict(X[5:6]), predicted[5:6])
+
+
+@each_model
+def test_one_cpu_at_a_time_gives_the_same_bits(digits, model):
+    results = []
+    for seconds in (1000, 0):
+        for engine in engines.values():
+            engine.restrain(seconds)
+        with threadpool_limits(2, "openmp"):
+            results.append(clone(model).fit(*digits).predict(digits[0]))
+    assert_array_equal(*results)
 
 
 @each_model

@@ -16,6 +16,8 @@ from fastrbf import (
     MLPRegressor,
     PNNClassifier,
     RBFClassifier,
+    RBFEnsembleClassifier,
+    RBFEnsembleRegressor,
     RBFFeatures,
     RBFRegressor,
 )
@@ -30,6 +32,8 @@ SEVEN = [
     GRNNRegressor(),
 ]
 VARIANTS = [
+    RBFEnsembleClassifier(2),
+    RBFEnsembleRegressor(2),
     RBFClassifier(16, solver="lbfgs", max_iter=10),
     RBFClassifier(16, solver="gd", max_iter=40, learning_rate_init=0.5, normalize=True),
     RBFClassifier(16, solver="lstsq", centers="greedy"),

@@ -51,7 +51,7 @@ def test_a_smooth_function_and_its_gradient(wave):
     model = RBFRegressor(random_state=0)
     assert held_out_score(model, X, y) > 0.99
     exact = np.column_stack([7 * np.cos(X[:, 0] - 5), -0.7 * np.sin((X[:, 1] + 30) / 10)])
-    assert np.all((model.predict_gradient(X) - exact).std(axis=0) < 0.3 * exact.std(axis=0))
+    assert np.all((model.predict_gradient(X) - exact).std(axis=0) < 0.1 * exact.std(axis=0))
 
 
 def test_a_few_features_among_hundreds():

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import NotFittedError
 
 from fastrbf import MLPClassifier, PNNClassifier, RBFClassifier, RBFRegressor
-from fastrbf.plot import decision_regions, loss_curve
+from fastrbf.plot import decision_regions, feature_importances, loss_curve
 
 matplotlib.use("agg")
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -28,6 +28,15 @@ def test_loss_curve(iris):
     assert loss_curve(model.fit(*iris).fit(*iris), ax) is ax
     assert_array_equal(ax.lines[0].get_ydata(), model.loss_curve_)
     assert_array_equal(ax.lines[1].get_data(), [range(6, 11), model.validation_loss_curve_])
+
+
+def test_feature_importances():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3)), columns=["$a$", "b", "c"])
+    model = RBFRegressor(random_state=0).fit(X, X["$a$"] + 2 * X["c"])
+    assert_allclose(model.feature_importances_, [0.2, 0, 0.8], atol=0.05)
+    ax = feature_importances(model, most=2)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["$a$", "c"]
+    assert_array_equal([bar.get_width() for bar in ax.patches], model.feature_importances_[::2])
 
 
 def test_each_row_lies_on_the_colour_of_its_predicted_class(iris):
@@ -71,6 +80,7 @@ def test_what_cannot_be_plotted(iris):
     [
         ("quickstart", "accuracy: 0.9"),
         ("classic_rbf", "accuracy: 1.000"),
+        ("intervals", "all: 0.8"),
         ("xor", "accuracy: 1.000"),
         ("bayesian_optimization", "least of 40 runs: 0.39"),
         ("surrogate", "true value there: 0.398"),

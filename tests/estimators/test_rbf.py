@@ -98,8 +98,14 @@ def test_two_classes_have_two_logits():
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_normalised_units_sum_to_one_also_far_away(wave, solver):
     X, y = wave
-    model = RBFRegressor(20, normalize=True, solver=solver, random_state=0).fit(X, y)
-    assert model.score(X, y) > 0.6
+    model = RBFRegressor(
+        20,
+        normalize=True,
+        solver=solver,
+        max_iter=1500 if solver == "gd" else "auto",
+        random_state=0,
+    ).fit(X, y)
+    assert model.score(X, y) > (0.9 if solver == "gd" else 0.98)
     X = np.vstack([X, [1e4, -1e4]])
     values = model.activations(X)
     assert_allclose(values.sum(axis=1), 1, rtol=1e-5)

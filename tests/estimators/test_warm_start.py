@@ -1,4 +1,4 @@
-"""Training that goes on from a fitted model must not undo it."""
+"""Training that goes on from a fitted model must learn, and must not undo it."""
 
 import numpy as np
 import pytest
@@ -16,6 +16,7 @@ def test_short_warm_fits_keep_and_build_a_model():
     whole = RBFRegressor(random_state=0, warm_start=True).fit(X, y).set_params(max_iter=1)
     whole.loss_curve_ = []
     assert min(whole.fit(X, y).score(X, y) for _ in range(3)) > 0.99
+    assert whole.set_params(max_iter=100).fit(X, -y).score(X, -y) > 0.99
     stepwise = RBFRegressor(random_state=0, warm_start=True, max_iter=1)
     for _ in range(60):
         stepwise.fit(X, y)
@@ -30,6 +31,7 @@ def test_short_warm_fits_keep_and_build_a_model():
 def test_adam_goes_on_gently_from_least_squares(options):
     model = RBFRegressor(random_state=0, **options).fit(X, y).set_params(solver="adam")
     assert min(model.partial_fit(X, y).score(X, y) for _ in range(5)) > 0.95
+    assert model.set_params(alpha="auto", warm_start=True).fit(X, -y).score(X, -y) > 0.95
 
 
 @pytest.mark.parametrize(
@@ -120,6 +122,7 @@ def test_classes_can_be_renamed_in_any_order():
     names, codes = np.array(["low", "mid", "high"]), np.digitize(y, [-0.5, 0.5])
     model = RBFClassifier(random_state=0, warm_start=True, max_iter=30).fit(X, codes)
     model.classes_ = names
+    codes = 2 - codes  # so that training has something to learn
     assert model.fit(X, names[codes]).score(X, names[codes]) > 0.9
     assert model.partial_fit(X, names[codes], classes=names).score(X, names[codes]) > 0.9
 
@@ -138,9 +141,13 @@ def test_a_warm_fit_keeps_the_precision_and_the_map(kind):
         model.set_params(input_map=None).fit(X, y)
 
 
-def test_a_normalised_stream_keeps_what_a_line_search_found():
+@pytest.mark.parametrize("normalize", [False, True])
+def test_a_stream_keeps_what_a_line_search_found_and_learns_more(normalize):
     X = np.random.default_rng(0).normal(size=(1000, 6))
     y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2]
-    model = RBFRegressor(40, normalize=True, solver="lbfgs", random_state=0).fit(X, y)
+    model = RBFRegressor(40, normalize=normalize, solver="lbfgs", random_state=0).fit(X, y)
     before = model.score(X, y)
     assert model.set_params(solver="adam").partial_fit(X, y).score(X, y) > before - 0.01
+    for _ in range(30):
+        model.partial_fit(X, y + X[:, 3] / 2)
+    assert np.corrcoef(model.predict(X) - y, X[:, 3])[0, 1] > 0.5
