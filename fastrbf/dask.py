@@ -124,4 +124,4 @@ def _by_chunk(est: Estimator[Any], method: str, X: Any) -> da.Array:
 
 
 def _apply(model: Estimator[Any], method: str, rows: Any, empty: Array) -> Array:
-    return getattr(model, method)(rows) if len(rows) else empty
+    return getattr(model, method)(rows) if rows.shape[0] else empty

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import dask
 import dask.array as da
 import numpy as np
+from scipy.sparse import issparse
 
 from .._arrays import Array
 from .._estimators import inputs
@@ -135,6 +136,7 @@ def _sized(array: Any) -> Any:
 def _checked(raw: tuple[Any, ...], task: inputs.Task) -> _Chunk | None:
     """None if no row counts."""
     X, y, weights = raw[0], raw[1], raw[2] if len(raw) == 3 else None
+    X = X.toarray() if issparse(X) else X
     for name, values in (("y", y), ("sample_weight", weights)):
         if values is not None and len(values) != len(X):
             raise ValueError(
@@ -156,7 +158,7 @@ def _survey(
 
 
 def _new_levels(chunk: _Chunk, reader: Trained[Any], columns: Columns) -> list[Levels]:
-    return new_levels(columns, table_of(reader, chunk.X, columns)[0])
+    return new_levels(columns, table_of(reader, chunk.X, columns)[0], chunk.weights)
 
 
 def _read(

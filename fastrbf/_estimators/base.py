@@ -19,7 +19,8 @@ from .._models.network import Network, NotFinite
 from .._models.record import require, require_kind
 from .._models.targets import Classes
 from .._storage.state import State, packed, unpacked
-from .rows import fitted_rows
+from .._tables.reading import read
+from .rows import fitted_rows, table_of
 from .rules import Rule, check_parameters
 
 if TYPE_CHECKING:
@@ -137,7 +138,12 @@ class Estimator(BaseEstimator, Generic[N]):
 
         The core notices NaN as it reads, so a plain array is searched for gaps only then.
         """
-        network = self._fitted.network
+        model = self._fitted
+        network = model.network
+        if model.columns.encodings:
+            return model.table_outputs(
+                read(model.columns, *table_of(self, X, model.columns)), *head
+            )
         try:
             return network.outputs(self._rows(X, finite=False), *head)
         except NotFinite:

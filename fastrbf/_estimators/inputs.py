@@ -15,10 +15,10 @@ from .._kernels.arguments import real_array
 from .._models.columns import Columns
 from .._models.fitted import FittedModel
 from .._models.network import Network
-from .._models.targets import Classes, Targets, Values
+from .._models.targets import ROBUST_LOSSES, Classes, Targets, Values
 from .._tables.sources import is_missing
 from .._training.data import Data
-from .._training.summary import ColumnSummary
+from .._training.summary import ColumnSummary, outlying_distance
 from .._training.tables.design import DESIGN_ROWS, design
 from .._training.tables.mean_targets import encoded
 from .rows import Reader, fitted_rows, is_plain, refuse_masked, training_rows
@@ -56,7 +56,7 @@ def training_data(
     stream: bool = False,
 ) -> Data:
     """Going on from an `earlier` model, the columns and the targets keep their meaning."""
-    rows, columns = training_rows(estimator, earlier, X)
+    rows, columns = training_rows(estimator, earlier, X, sample_weight)
     y = read_targets(y, task, len(rows))
     weights = checked_weights(sample_weight, len(rows))
     surveys = [survey(y, weights, task)]
@@ -107,7 +107,9 @@ def read_targets(y: Any, task: Task, n_rows: int) -> Array:
         if y.dtype.kind == "O" and any(map(is_missing, y.flat)):
             what = "labels" if task.classifies else "values"
             raise ValueError(f"y has missing {what} (None or NaN); drop those rows")
-        if not task.classifies and y.dtype.kind in "US":
+        if y.dtype.kind == "O" and not any(isinstance(item, str) for item in y.flat):
+            y = np.array(y.tolist())  # numbers or booleans
+        if not task.classifies and y.dtype.kind in "OUS":
             raise ValueError(f"y has dtype {y.dtype}; a regressor needs numbers")
         dtype = None if task.classifies else "numeric"
         y = check_array(y, ensure_2d=False, dtype=dtype, input_name="y")
@@ -164,7 +166,10 @@ Survey = Labels | ColumnSummary | None
 def survey(y: Array, weights: Array | None, task: Task) -> Survey:
     """What `settled_targets` needs to know of one chunk of `y`."""
     if not task.classifies:
-        return ColumnSummary.of(y.reshape(len(y), -1), weights)
+        y = y.reshape(len(y), -1)
+        return ColumnSummary.of(
+            _winsorized(y, weights) if task.loss in ROBUST_LOSSES else y, weights
+        )
     if y.ndim == 2:
         return None
     if weights is None:
@@ -172,6 +177,14 @@ def survey(y: Array, weights: Array | None, task: Task) -> Survey:
     labels = np.unique(y[weights > 0])
     places = np.minimum(np.searchsorted(labels, y), len(labels) - 1)
     return Labels(labels, np.bincount(places, weights))
+
+
+def _winsorized(y: Array, weights: Array | None) -> Array:
+    """With the outliers pulled in: they must not set the scale of a loss that ignores them."""
+    columns = (y if weights is None else y[weights > 0]).T.astype(np.float64)
+    median = np.median(columns, axis=1)
+    limit = outlying_distance(columns - median[:, None])
+    return np.asarray(np.clip(y, median - limit, median + limit))
 
 
 def settled_targets(

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
-from scipy.sparse import issparse
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
@@ -20,6 +21,7 @@ from .._tables.sources import Source, is_frame, names_of, sources
 from .._tables.sparse import SparseRows
 
 _MOST_DENSIFIED = 1 << 22  # entries
+_MOST_SPARSE_COLUMNS = 4096  # the network's time and memory are those of dense rows
 
 
 class Reader(BaseEstimator):
@@ -53,7 +55,10 @@ def refuse_masked(values: object, name: str) -> None:
 
 
 def training_rows(
-    estimator: BaseEstimator, earlier: FittedModel[Network] | None, X: Any
+    estimator: BaseEstimator,
+    earlier: FittedModel[Network] | None,
+    X: Any,
+    sample_weight: ArrayLike | None = None,
 ) -> tuple[Array, Columns]:
     """The rows as they are read, and the `earlier` model's columns or else new ones.
 
@@ -68,12 +73,18 @@ def training_rows(
         return rows, Columns(rows.shape[1], _feature_names(X))
     categorical = estimator.categorical_features
     if known is None and isinstance(categorical, str | None):
+        if issparse(X) and X.shape[-1] > _MOST_SPARSE_COLUMNS:
+            X = _sparse(estimator, X)
+            counts = np.bincount(X.indices, minlength=X.shape[1])
+            most = np.clip(np.count_nonzero(counts), 1, _MOST_SPARSE_COLUMNS)
+            kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+            return _sparse_rows(X[:, kept]), Columns(X.shape[1], kept=kept)
         rows = _finite_numbers(estimator, X)
         if rows is not None:
             return rows, Columns(rows.shape[1], _feature_names(X))
     table, n_rows = table_of(estimator, X, known)
     columns = known or with_kinds(Columns(len(table), _feature_names(X)), table, categorical)
-    columns = with_levels(columns, [new_levels(columns, table)])
+    columns = with_levels(columns, [new_levels(columns, table, sample_weight)])
     matrix = read(columns, table, n_rows)
     if known is None and set(columns.kinds or ()) == {"number"} and is_plain(matrix):
         return np.ascontiguousarray(matrix), Columns(columns.count, columns.names)
@@ -92,22 +103,25 @@ def fitted_rows(
     `neutral_row` fills gaps if there are no encodings. Without `finite`, a plain array is not
     searched for NaN and infinity.
     """
-    if not columns.encodings:
-        array = X
-        if columns.names is not None:
-            same = hasattr(X, "to_numpy") and names_of(X) == columns.names.tolist()
-            array = X.to_numpy() if same else None
-        if is_plain(array, finite) and array.shape[1:] == (columns.count,):
-            return array
-        if not takes_tables(estimator):
-            refuse_masked(X, "X")
-            return real_array(validate_data(estimator, X, reset=False), "X")
-        if not is_frame(X) and (rows := _finite_numbers(estimator, X)) is not None:
-            _require_columns(estimator, columns, X if issparse(X) else rows)
-            return rows
-    matrix = read(columns, *table_of(estimator, X, columns))
     if columns.encodings:
-        return columns.encode(matrix)
+        return columns.encode(read(columns, *table_of(estimator, X, columns)))
+    if columns.kept is not None:
+        X = _sparse(estimator, X)
+        _require_columns(estimator, columns, X)
+        return _sparse_rows(X[:, columns.kept])
+    array = X
+    if columns.names is not None:
+        same = hasattr(X, "iloc") and names_of(X) == columns.names.tolist()  # pandas
+        array = X.to_numpy() if same else None
+    if is_plain(array, finite) and array.shape[1:] == (columns.count,):
+        return array
+    if not takes_tables(estimator):
+        refuse_masked(X, "X")
+        return real_array(validate_data(estimator, X, reset=False), "X")
+    if not is_frame(X) and (rows := _finite_numbers(estimator, X)) is not None:
+        _require_columns(estimator, columns, rows)
+        return rows
+    matrix = read(columns, *table_of(estimator, X, columns))
     return np.where(np.isnan(matrix), neutral_row(), matrix)
 
 
@@ -132,6 +146,8 @@ def _require_columns(estimator: BaseEstimator, columns: Columns, X: Any) -> None
 
 def _as_array(estimator: BaseEstimator, X: Any) -> Array:
     """Of two dimensions and any dtype. A list of numbers beside text keeps its numbers."""
+    if hasattr(X, "collect"):
+        raise TypeError(f"X is a lazy {type(X).__name__}; pass X.collect()")
     array = X if np.ma.isMaskedArray(X) else np.asarray(X)
     if array.dtype.kind in "US" and isinstance(X, list | tuple):
         array = np.array(X, object)
@@ -143,10 +159,12 @@ def _as_array(estimator: BaseEstimator, X: Any) -> Array:
 def _finite_numbers(estimator: BaseEstimator, X: Any) -> Array | None:
     """None if `X` has gaps, or columns of other kinds than numbers."""
     if issparse(X):
-        sparse = SparseRows(check_array(X, "csr", ensure_all_finite=False, estimator=estimator))
-        if not sparse.is_finite():
-            return None
-        return sparse[:] if np.prod(sparse.shape) <= _MOST_DENSIFIED else cast(Array, sparse)
+        small = np.prod(X.shape, dtype=float) <= _MOST_DENSIFIED
+        return (
+            _finite_numbers(estimator, X.toarray())
+            if small
+            else _sparse_rows(_sparse(estimator, X))
+        )
     if is_frame(X):
         dtypes = set(getattr(X, "dtypes", [None]))  # of pandas, whose rows need no copy
         if not all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
@@ -158,6 +176,16 @@ def _finite_numbers(estimator: BaseEstimator, X: Any) -> Array | None:
         return None
     rows = real_array(X, "X")
     return rows if is_plain(rows) else None
+
+
+def _sparse(estimator: BaseEstimator, X: object) -> csr_array:
+    """A matrix too large to make dense can have no gaps."""
+    return csr_array(check_array(X, "csr", estimator=estimator, input_name="X"))
+
+
+def _sparse_rows(matrix: csr_array) -> Array:
+    rows = SparseRows(matrix)
+    return rows[:] if np.prod(rows.shape) <= _MOST_DENSIFIED else cast(Array, rows)
 
 
 def _numbers_only(estimator: BaseEstimator, X: object) -> Array:

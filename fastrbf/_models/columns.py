@@ -12,7 +12,7 @@ import numpy as np
 
 from .._arrays import Array
 from .encodings import Encoding, Numbers
-from .record import Model, require, require_count, require_kind
+from .record import Model, require, require_count, require_kind, require_numbers
 
 KINDS = ("number", "category", "date", "ignored")
 Levels = list[str | None]
@@ -26,14 +26,24 @@ class Columns(Model):
     levels: tuple[Levels, ...] | None = None  # empty but for the categories
     date_orders: tuple[str, ...] | None = None  # of the parts of a date in text, such as "dmy"
     encodings: tuple[Encoding, ...] = ()  # none: the numbers are the features
+    # For each column, the codes of some typical levels, or else -1. A row with a new level gets
+    # the mean of the predictions with these in its place.
+    stand_ins: Array | None = None
+    kept: Array | None = None  # the only columns used, of a very wide sparse matrix
 
     @cached_property
     def n_encoded(self) -> int:
         """How many features the network gets."""
+        if self.kept is not None:
+            return len(self.kept)
         return sum(encoding.width for encoding in self.encodings) or self.count
 
     @property
     def all_kinds(self) -> tuple[str, ...]:
+        if self.kept is not None:
+            return tuple(
+                np.where(self.by_column(np.ones(len(self.kept))), "number", "ignored").tolist()
+            )
         return self.kinds or ("number",) * self.count
 
     @cached_property
@@ -65,6 +75,10 @@ class Columns(Model):
                 and self.encodings,
                 "each column must have a kind, a list of levels, and an encoding",
             )
+        if self.stand_ins is not None:
+            require_numbers("the stand-in levels", self.stand_ins, (self.count, None))
+        if self.kept is not None:
+            Encoding(self.kept).check(self.count)
         for encoding in self.encodings:
             require_kind("an encoding", encoding, Encoding)
             encoding.check(self.count)
@@ -77,7 +91,7 @@ class Columns(Model):
     def by_numbers(self, slopes: Array) -> Array:
         """From slopes by the features, in the last axis, to those by the columns of numbers."""
         if not self.encodings:
-            return slopes
+            return self.by_column(slopes)
         out, first = np.zeros((*slopes.shape[:-1], self.count)), self.encodings[0]
         if isinstance(first, Numbers):
             out[..., first.columns] = slopes[..., : first.width]
@@ -85,9 +99,11 @@ class Columns(Model):
 
     def by_column(self, values: Array) -> Array:
         """From a value for each feature, in the last axis, to their sum for each column."""
-        if not self.encodings:
+        if not self.encodings and self.kept is None:
             return values
         sums = np.zeros((*values.shape[:-1], self.count))
+        if self.kept is not None:
+            sums[..., self.kept] = values
         sources = (columns for encoding in self.encodings for columns in encoding.sources())
         for feature, columns in enumerate(sources):
             sums[..., columns] += values[..., feature, None] / len(columns)

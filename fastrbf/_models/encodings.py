@@ -173,7 +173,7 @@ class MeanTargets(Encoding):
 
 def variance_components(totals: Array) -> tuple[Array, float, float]:
     """The overall mean, and the variances within and between the keys, by one-way ANOVA."""
-    totals = totals[totals[:, 1] > 0]
+    totals = totals[totals[:, 0] >= min(totals[:, 0].max(), 0.5)]
     rows, weights, sums = totals[:, 0], totals[:, 1], totals[:, 3:]
     n, mean = rows.sum(), sums.sum(axis=0) / weights.sum()
     if not 1 < len(totals) < n:

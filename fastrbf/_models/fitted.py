@@ -1,14 +1,20 @@
 """The whole of what `fit` learns."""
 
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
-from .._arrays import Array
+import numpy as np
+
+from .._arrays import Array, row_blocks
 from .columns import Columns
 from .history import History
-from .network import Network
+from .mixture import outputs_for, predictions
+from .network import Network, through
 from .record import Model, require_kind, require_numbers
 from .targets import NO_TARGETS, Classes, Targets, Values
+
+if TYPE_CHECKING:
+    from .._core.engine import Engine
 
 N = TypeVar("N", bound=Network, covariant=True)
 
@@ -37,3 +43,19 @@ class FittedModel(Model, Generic[N]):
             require_numbers("feature_importances_", self.importances, (self.columns.count,))
         n_values = n_outputs if isinstance(self.targets, Values) else 0
         self.history.check(n_inputs, self.network.input_map.n_mapped, n_values)
+
+    def table_outputs(self, matrix: Array, *head: "Engine.Layer") -> Array:
+        """`Network.outputs` for a table as it was read, with new levels averaged out."""
+        columns, network, loss = self.columns, self.network, self.targets.loss
+        stand_ins = columns.stand_ins
+        new = stand_ins is not None and (matrix == -1) & (stand_ins[:, 0] >= 0)
+        if stand_ins is None or not np.any(new):
+            return network.outputs(columns.encode(matrix), *head)
+        out, rows = network.outputs(columns.encode(matrix)), np.flatnonzero(np.any(new, axis=1))
+        for block in row_blocks(len(rows), stand_ins.size):
+            some = rows[block]
+            tried = np.where(np.asarray(new)[some, None], stand_ins.T, matrix[some, None])
+            each = network.outputs(columns.encode(tried.reshape(-1, columns.count)))
+            mean = predictions(each, loss).reshape(*tried.shape[:2], -1).mean(axis=1)
+            out[some] = outputs_for(mean, loss)
+        return through(head, out, network.dtype)

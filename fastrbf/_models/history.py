@@ -32,10 +32,13 @@ class StreamState(Model):
     sketch: Array
     rows: int  # that the sketch stands for
     settling: bool  # whether the scales still follow the sketch
+    settled: Array | None = None  # a few quantiles of each column, from when they last did
 
     def check(self, n_columns: int) -> None:
         require_numbers("the stream's sketch", self.sketch, (n_columns, None))
         require_count("the stream's rows", self.rows, least=1)
+        if self.settled is not None:
+            require_numbers("the stream's quantiles", self.settled, (4, n_columns))
         require_kind("settling", self.settling, bool)
 
 
@@ -48,6 +51,8 @@ class History(Model):
     delicate: bool = (
         False  # not Adam alone has trained it, so it may have large weights that cancel
     )
+    # The held-out loss and the rows, of a search that found no more to learn than this model has.
+    exhausted: tuple[float, int] | None = None
     # An RBF network's centres beside its mapped centres, as training left them. Users may edit
     # single rows of either in place, which no setter sees.
     trained_centers: Array | None = None
@@ -56,6 +61,8 @@ class History(Model):
         require_kind("loss_curve_", self.losses, list)
         require_kind("delicate", self.delicate, bool)
         require_numbers("loss_curve_", self.losses, (len(self.losses),))
+        if self.exhausted is not None:
+            require_numbers("exhausted", self.exhausted, (2,))
         if self.held_out_losses is not None:
             require_numbers("validation_loss_curve_", self.held_out_losses, (None,))
         if self.adam is not None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from .._arrays import FLOAT32, FLOAT64, Array, DType, dense_blocks, row_blocks
-from .._core import engine_for, engines
+from .._core import engine_for
 from .input_map import InputMap
 from .record import Model, require_choice, require_kind
 
@@ -71,11 +71,11 @@ class Network(Model):
         return out
 
 
-def through(layers: "tuple[Engine.Layer, ...]", values: Array) -> Array:
-    """`values` put through any float64 layers."""
+def through(layers: "tuple[Engine.Layer, ...]", values: Array, dtype: DType = FLOAT64) -> Array:
+    """`values` put through any layers of that precision."""
     if not layers:
         return values
-    network = engines[64].Network(layers)
-    out = np.empty((len(values), network.outputs))
+    network = engine_for(dtype).Network(layers)
+    out = np.empty((len(values), network.outputs), dtype)
     network.predict(values, out)
     return out

@@ -7,6 +7,8 @@ import numpy as np
 from .._arrays import Array
 from .record import Model, require, require_choice, require_numbers
 
+ROBUST_LOSSES = ("absolute", "quantile")
+
 
 @dataclass(frozen=True, eq=False)
 class Classes(Model):

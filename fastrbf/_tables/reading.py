@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .._arrays import Array
 from .._models.columns import Columns, Levels
@@ -19,7 +20,11 @@ def with_kinds(columns: Columns, table: list[Source], categorical: CategoricalFe
     declared, found = _mask(categorical, columns), []
     for column, source in enumerate(table):
         kind, name = "category" if declared[column] else source.declared, columns.name(column)
-        found.append((kind, "ymd") if kind else kind_of(_factorized(source, name)[0], name))
+        found.append(
+            (kind, "ymd")
+            if kind
+            else kind_of(_factorized(source, name)[0], len(source.values), name)
+        )
     kinds, orders = zip(*found, strict=True)
     return replace(columns, kinds=kinds, date_orders=orders, levels=tuple([] for _ in kinds))
 
@@ -69,14 +74,16 @@ def _factorized(source: Source, name: str) -> tuple[list[object], Array]:
         ) from None
 
 
-def new_levels(columns: Columns, table: list[Source]) -> list[Levels]:
-    """For each column, the levels that `columns` lacks."""
+def new_levels(columns: Columns, table: list[Source], weights: ArrayLike | None) -> list[Levels]:
+    """For each column, the levels that `columns` lacks and that rows of some weight have."""
     found: list[Levels] = []
     for column, (source, kind) in enumerate(zip(table, columns.kinds or (), strict=False)):
         levels: Levels = []
         if kind == "category":
             values, places = _factorized(source, columns.name(column))
             unknown = np.flatnonzero(_codes(values, columns, column) < 0)
+            if np.shape(weights if weights is not None else 0) == places.shape:
+                places = places[np.asarray(weights) != 0]
             occurs = np.bincount(places % len(values), minlength=len(values)) > 0
             levels = [level_of(values[place]) for place in unknown[occurs[unknown]]]
         found.append(levels)
@@ -139,6 +146,7 @@ def _converted(
         what = "the string " if isinstance(value, str) else ""
         raise ValueError(
             f"{name} held {kind}s in training, but has "
-            f"{what}{value!r}; convert it, or make it a gap"
+            f"{what}{value!r}; convert it, or make it a gap. If the column is a category, "
+            "name it in categorical_features and fit afresh."
         )
     return np.array(converted, np.float64)[places]

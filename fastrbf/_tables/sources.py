@@ -65,7 +65,9 @@ def _floats(series: "nw.Series[Any]") -> Array:
     native = series.to_native()
     if series.implementation.is_pandas():  # a cast would cost ten times as much
         return np.asarray(native.to_numpy(np.float64, na_value=np.nan))
-    return np.asarray(series.cast(nw.Float64).to_numpy(), np.float64)
+    # pyarrow refuses to cast an integer that float64 would round.
+    series = series if series.dtype.is_integer() else series.cast(nw.Float64)
+    return np.asarray(series.to_numpy(), np.float64)
 
 
 def is_frame(X: object) -> bool:

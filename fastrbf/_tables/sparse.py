@@ -1,8 +1,5 @@
 """A sparse matrix that passes for an array, so that only some rows are dense at a time."""
 
-from typing import Any
-
-import numpy as np
 from scipy.sparse import csr_array
 
 from .._arrays import Array
@@ -12,8 +9,8 @@ from .._kernels.arguments import real_array
 class SparseRows:
     ndim = 2
 
-    def __init__(self, matrix: Any) -> None:
-        self.matrix = csr_array(matrix)
+    def __init__(self, matrix: csr_array) -> None:
+        self.matrix = matrix
         self.shape, self.dtype = self.matrix.shape, self.matrix.dtype
 
     def __len__(self) -> int:
@@ -21,6 +18,3 @@ class SparseRows:
 
     def __getitem__(self, rows: Array | slice) -> Array:
         return real_array(self.matrix[rows].toarray(), "X")
-
-    def is_finite(self) -> bool:
-        return bool(np.isfinite(self.matrix.data).all())

@@ -9,10 +9,12 @@ from numbers import Real
 import numpy as np
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_NUMERIC = Real | Decimal | np.bool_ | datetime.timedelta
 _TRUTH = {"true": 1.0, "false": 0.0}
 _WHOLE = re.compile(r"[-+]?\d+")
 # With any separators, and perhaps a currency, a percent sign or an accountant's brackets.
 _NUMBER = re.compile(r"[-+\u2212(]?[$€£¥]?\s?-?[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?\s?[%$€£¥)-]?")
+_WITH_UNIT = re.compile(r"-?\d[\d.,]* ?[^\W\d]{1,4}")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
 _DATE = re.compile(
@@ -22,6 +24,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _MARKER = re.compile(r"\W*|#.*|n\.?/?a\.?|nan|nat|null|nil|none|missing|unknown", re.IGNORECASE)
+_MOST_LABELS = 20  # such as "36 mm"; more of them are measurements
 _FEWEST_LOOKALIKES = 5  # a few numbers beside other text are labels, such as "4" and "5 or more"
 
 
@@ -31,8 +34,17 @@ def level_of(value: object) -> str | None:
         return value.strip() or None
     if isinstance(value, bytes):
         return level_of(value.decode(errors="backslashreplace"))
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
+    if isinstance(value, float | np.floating) and abs(float(value)) < 1e38:
+        single = np.float32(value)  # a float32's 0.1 is to match a float64's
+        return str(
+            int(value)
+            if float(value).is_integer()
+            else single
+            if float(single) == float(value)
+            else value
+        )
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
     return None if value is None else str(value)
 
 
@@ -40,6 +52,8 @@ def number_of(value: object) -> float | None:
     """NaN for a gap, and None for what is no number."""
     if isinstance(value, Real | Decimal | np.bool_):
         return float(value)
+    if isinstance(value, datetime.timedelta):
+        return value / datetime.timedelta(days=1)
     if (text := level_of(value)) is None:
         return np.nan
     try:
@@ -81,13 +95,14 @@ def days_of(value: object, order: str) -> float | None:
     return since // datetime.timedelta(microseconds=1) / 86_400e6
 
 
-def kind_of(values: list[object], name: str) -> tuple[str, str]:
+def kind_of(values: list[object], n_rows: int, name: str) -> tuple[str, str]:
     """The kind of a column with these distinct values, and the order of its dates' parts.
 
     Numbers in disguise, and dates that could be read in two ways, raise an error.
     """
     present = [value for value in values if level_of(value) is not None]
-    if all(isinstance(value, Real | Decimal | np.bool_) for value in present):
+    has_numbers = any(isinstance(value, _NUMERIC) for value in present)
+    if (has_numbers or not present) and None not in map(number_of, present):
         return "number", "ymd"
 
     def fits(order: str) -> bool:
@@ -105,13 +120,36 @@ def kind_of(values: list[object], name: str) -> tuple[str, str]:
             f"their format. {declare}"
         )
     if all(map(_WHOLE.fullmatch, texts)):
-        return "category", "ymd"  # codes
+        return "number" if _are_amounts(texts, n_rows) else "category", "ymd"
     if odd := _disguise(texts, _NUMBER, lambda text: number_of(text) is not None):
         raise ValueError(
             f"{name} looks like numbers, but has the string {odd!r}. Read it as numbers, as with "
             f"read_csv's na_values, decimal and thousands, or pandas.to_numeric. {declare}"
         )
+    if (
+        len(texts) > _MOST_LABELS
+        and len({text[-1] for text in texts if text[0].isdigit()}) == 1
+        and (odd := _disguise(texts, _WITH_UNIT, lambda text: False))
+    ):
+        raise ValueError(
+            f"{name} looks like numbers with a unit, as in the string {odd!r}. "
+            f"Remove the unit. {declare}"
+        )
     return "category", "ymd"
+
+
+def _are_amounts(texts: list[str], n_rows: int) -> bool:
+    """Whole numbers in text are codes, unless they are too diverse to learn as such.
+
+    Codes may also show themselves by a fixed length, by leading zeros, or by counting the rows.
+    """
+    numbers = list(map(int, texts))
+    return (
+        len(texts) > max(n_rows / 4, _MOST_LABELS)
+        and len(set(map(len, texts))) > 1
+        and list(map(str, numbers)) == texts
+        and max(numbers) - min(numbers) >= len(texts)
+    )
 
 
 def _disguise(
@@ -122,6 +160,7 @@ def _disguise(
     for text in texts:
         if not pattern.fullmatch(text):
             others.append(text)
+            allowed += bool(_MARKER.fullmatch(text))
             if len(others) > allowed:
                 return None
     lookalikes = len(texts) - len(others)

@@ -69,6 +69,7 @@ class RBFConfig:
     beta: Array | None  # a matrix that broadcasts to (units, mapped features)
     widths: str
     reach: float  # a unit starts wide enough to reach this share of the centres
+    may_slow_down: bool  # whether the learning rate is automatic
     learn_centers: bool
     learn_widths: bool
     normalize: bool

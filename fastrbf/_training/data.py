@@ -10,7 +10,7 @@ from scipy.special import entr, xlogy
 
 from .._arrays import Array, row_blocks
 from .._models.columns import Columns
-from .._models.targets import Classes, Targets
+from .._models.targets import ROBUST_LOSSES, Classes, Targets
 from .config import SolverConfig
 from .gradient.parameters import TrainableParameters
 from .order import WINDOW_ROWS, windows
@@ -190,7 +190,7 @@ class Data:
         if isinstance(self.targets, Classes):
             return np.log(self.class_shares())
         y, weights = self.target_matrix(), self.row_weights
-        if self.targets.loss in ("absolute", "quantile"):
+        if self.targets.loss in ROBUST_LOSSES:
             order = np.argsort(y, axis=0)
             below = np.cumsum(weights[order], axis=0) < self.targets.quantile * self.total_weight
             return np.take_along_axis(y, order, 0)[below.sum(axis=0), np.arange(y.shape[1])]

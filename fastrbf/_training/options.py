@@ -175,6 +175,7 @@ def configure(
         beta=beta,
         widths=_widths(options if beta is None else replace(options, beta=beta), beta),
         reach=recipe.reach if adam else 0.125,
+        may_slow_down=options.learning_rate_init is None,
         learn_centers=given(options.learn_centers, not lstsq),
         learn_widths=given(options.learn_widths, not lstsq),
         normalize=options.normalize,

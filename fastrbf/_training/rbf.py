@@ -41,11 +41,20 @@ def train_rbf(
         else:
             network, history = resumed_network(model, data, config), model.history
             history = replace(history, stream=None)
-        adam_fit = solver.name == "adam" and solver.scheduled
-        if history.delicate and adam_fit and _is_worse_than_constant(network, sample):
-            # Its large weights would only hold Adam back.
-            network = network.with_outputs(np.zeros((data.targets.n_outputs,) * 2))
-            history = replace(history, delicate=False, adam=None)
+        if model is not None and solver.name == "adam" and (history.delicate or history.exhausted):
+            targets = sample.core_targets(engine_for(network.dtype), 1 / sample.total_weight)
+            loss = network.core_network().evaluate(sample.X, targets)
+            if history.delicate and solver.scheduled and loss > 1.5 * sample.constant_loss():
+                # It is worse than a constant, and its large weights would only hold Adam back.
+                network = network.with_outputs(np.zeros((data.targets.n_outputs,) * 2))
+                history = replace(history, delicate=False, exhausted=None, adam=None)
+            novelty = _novelty(model.history, loss, data.n_rows, solver.scheduled)
+            if novelty > 0.9:
+                history = replace(history, exhausted=None)
+            elif config.may_slow_down:
+                config = replace(
+                    config, solver=replace(solver, learning_rate=novelty * solver.learning_rate)
+                )
         if solver.name != "adam":
             history = replace(history, delicate=True)
         if solver.name == "lstsq":
@@ -81,9 +90,17 @@ def trainable(network: RBFNetwork, sample: Data, config: RBFConfig) -> RBFParame
     return RBFParameters(network, config, smoothing)
 
 
-def _is_worse_than_constant(network: RBFNetwork, sample: Data) -> bool:
-    targets = sample.core_targets(engine_for(network.dtype), 1 / sample.total_weight)
-    return network.core_network().evaluate(sample.X, targets) > 1.5 * sample.constant_loss()
+def _novelty(history: History, loss: float, n_rows: int, whole_fit: bool) -> float:
+    """The share of the loss that is not known to be noise, from 0 to 1.
+
+    If a search found that its rows had no more to teach, going on with as few rows like them would
+    only overfit. A higher loss, or more rows, are news.
+    """
+    if history.exhausted is None:
+        return 1.0
+    noise, searched = history.exhausted
+    seen = n_rows + (history.stream.rows if history.stream and not whole_fit else 0)
+    return float(np.clip(1 - noise * min(searched / seen, 1) / max(loss, 1e-300), 1e-3, 1))
 
 
 def finished(

@@ -2,14 +2,15 @@
 
 A network works in standardised units, and a stream's running statistics say what those are. While
 the stream *settles*, which is for its first rows, the scales are taken afresh from the statistics
-each time the rows double. After that they stay, until the recent rows leave the range that the
-scales resolve; then the stream settles again. No rows are kept.
+each time the rows double. After that they stay, until the recent rows have clearly moved away
+from them; then the stream settles again. No rows are kept.
 """
 
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._arrays import FLOAT64, Array
 from .._models.fitted import FittedModel, N
@@ -26,7 +27,9 @@ from .recipe import stream_factor, stream_passes
 from .start.maps import standard_map, warped_map
 from .start.rbf import with_renewed_units
 from .summary import ColumnSummary
+from .tables.mean_targets import forgetful
 
+_QUANTILES = np.array([0.05, 0.25, 0.75, 0.95])
 _SKETCH_VALUES = 256  # for each column
 _MEMORY = 1024  # rows; older ones fade from the sketch
 _SETTLING_ROWS = 2048
@@ -105,26 +108,42 @@ def _advance(model: FittedModel[N] | None, batch: Data, rng: np.random.Generator
         old = before.sketch[:, rng.permutation(kept)[: size - new]]
         sketch, rows = np.hstack([old, sketch[:, :new]]), rows + before.rows
     sketch = np.sort(sketch)
-    if model is None:
-        return _Step(StreamState(sketch, rows, rows < _SETTLING_ROWS), False)
-    if before is not None and before.settling:
-        doubled = rows.bit_length() > before.rows.bit_length()
-        return _Step(StreamState(sketch, rows, rows < _SETTLING_ROWS), doubled)
-    if rows >= _MEMORY and _has_moved(model, sketch):
+    marks = sketch[:, (_QUANTILES * sketch.shape[1]).astype(int)].T
+    if model is None or (before is not None and before.settling):
+        doubled = before is not None and rows.bit_length() > before.rows.bit_length()
+        return _Step(StreamState(sketch, rows, rows < _SETTLING_ROWS, marks), doubled)
+    settled = before.settled if before else None
+    if rows < _MEMORY:
+        return _Step(StreamState(sketch, rows, False, settled), False)
+    if _has_moved(_expected_marks(model) if settled is None else settled, marks, settled is None):
         return _Step(StreamState(sketch, _ROWS_AFTER_A_MOVE, True), True, moved=True)
-    return _Step(StreamState(sketch, rows, False), False)
+    return _Step(StreamState(sketch, rows, False, marks if settled is None else settled), False)
 
 
-def _has_moved(model: FittedModel[N], sketch: Array) -> bool:
-    """Whether a column's recent values, standardised, are far off, far wider or far narrower."""
-    quantiles = sketch[:, (np.array([0.05, 0.25, 0.5, 0.75, 0.95]) * sketch.shape[1]).astype(int)].T
-    input_map, d = model.network.input_map, model.columns.n_encoded
-    parts = [input_map.standardize(quantiles[:, :d], FLOAT64)] if input_map.name else []
+def _expected_marks(model: FittedModel[N]) -> Array:
+    """After a whole fit: the quantiles that normal columns of the model's scales would have."""
+    input_map, normal = model.network.input_map, ndtri(_QUANTILES)[:, None]
+    parts = [input_map.invert(np.tile(normal, len(input_map.offset)))]
+    if input_map.name is None:
+        parts[0][:] = np.nan  # there are no scales
     if isinstance(model.targets, Values):
-        parts.append((quantiles[:, d:] - model.targets.offset) / model.targets.scale)
-    low, lower, median, upper, high = np.hstack([np.empty((5, 0)), *parts])
-    narrow = (upper > lower) & (high - low < 0.05)
-    return bool((narrow | (np.abs(median) > 3) | (upper - lower > 5)).any())
+        parts.append(normal * model.targets.scale + model.targets.offset)
+    return np.hstack(parts)
+
+
+def _has_moved(before: Array, now: Array, roughly: bool) -> bool:
+    """Whether some column's recent `_QUANTILES` lie far off, or are far wider or narrower.
+
+    A column of mostly one value has an erratic range, and counts only once it is more varied.
+    """
+    ratio, shift = (8, 1.0) if roughly else (3, 0.5)
+    old_range, new_range = before[-1] - before[0], now[-1] - now[0]
+    varied = now[-2] > now[1]
+    wider = varied & (new_range > ratio * old_range)
+    narrower = varied & (before[-2] > before[1]) & (ratio * new_range < old_range)
+    moves = now[[0, -1]] - before[[0, -1]]
+    shifted = np.maximum(moves.min(axis=0), -moves.max(axis=0)) > shift * old_range
+    return bool((wider | narrower | shifted).any())
 
 
 def _with_new_targets(
@@ -141,7 +160,8 @@ def _with_new_targets(
     # What was learned on a smaller scale keeps its size in the units of y.
     shrink = np.diag(np.reshape(np.minimum(old.scale / new.scale, 1), -1))
     model = replace(model, network=model.network.with_outputs(shrink), targets=new)
-    return model, replace(batch, targets=new)
+    columns = forgetful(batch.columns) if step.moved else batch.columns
+    return model, replace(batch, columns=columns, targets=new)
 
 
 def _remapped(network: RBFNetwork, stream: StreamState, config: RBFConfig) -> RBFNetwork:

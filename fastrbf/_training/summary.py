@@ -24,6 +24,16 @@ def resolution(low: Array, high: Array, float32: bool = True) -> Array:
     return np.where(exact, 0, precision * size)
 
 
+def outlying_distance(centred: Array) -> Array:
+    """For each row of values about their median, ten times the upper quartile of their sizes.
+
+    Ties with the median don't count, or a sparse column would be all outliers.
+    """
+    sizes = np.sort(np.abs(centred))
+    places = sizes.shape[1] - 1 - np.count_nonzero(sizes, axis=1) // 4
+    return np.asarray(10 * sizes[np.arange(len(sizes)), places])
+
+
 class ColumnSummary(NamedTuple):
     weight: float  # of all the rows
     mean: Array

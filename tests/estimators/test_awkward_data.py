@@ -129,8 +129,8 @@ def test_thirty_years_of_seasons():
 
 
 def test_far_more_features_than_rows():
-    X, y = np.random.default_rng(0).normal(size=(372, 1000)), np.arange(372) % 3 == 0
-    X[:, :30] += y[:, None]
+    X, y = np.random.default_rng(0).normal(size=(572, 3000)), np.arange(572) % 3 == 0
+    X[:, :60] += y[:, None]
     assert held_out_score(RBFClassifier(random_state=0), X, y, 72) > 0.8
 
 

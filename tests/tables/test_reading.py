@@ -43,7 +43,9 @@ FORMS = {
     "month first": lambda X: X.assign(day=pd.to_datetime(X["day"]).dt.strftime("%m/%d/%y")),
     "padded": lambda X: X.assign(colour=" " + X["colour"]),
     "polars": pl.from_pandas,
-    "polars types": lambda X: pl.from_pandas(X).cast({"day": pl.Date, "shop": pl.Categorical}),
+    "polars types": lambda X: pl.from_pandas(X).with_columns(
+        pl.col("day").str.to_date(), pl.col("shop").cast(pl.Categorical)
+    ),
     "pyarrow": pa.Table.from_pandas,
     "array": lambda X: X.to_numpy(),
     "lists": lambda X: X.to_numpy().tolist(),

@@ -32,7 +32,8 @@ from .folds import Fold
 
 RBFModel = FittedModel[RBFNetwork]
 _LEAST_EPOCH_ROWS = 2000  # in a trial; shorter epochs spend their time in Python
-_IDLE_UNITS = 16  # beside a linear model's, for training that goes on
+_TIGHT_MARGIN = 0.005  # deviations
+_IDLE_UNITS = 96  # beside a linear model's, for training that goes on
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,11 @@ class ByLeastSquares:
     def network(self) -> RBFNetwork:
         problem, rng = self.problem, np.random.default_rng(0)
         config = replace(problem.config, n_centers=self.n_centers, widths="shared", reach=0.125)
-        network = place_units(problem.input_map, problem.data, problem.start, config, rng)
+        # Its large weights cancel only among the rows, so it must level off at once beyond them.
+        limits = np.array(problem.input_map.limits)
+        limits[:, 2:] = limits[:, 2:].clip(max=_TIGHT_MARGIN)
+        input_map = replace(problem.input_map, limits=limits)
+        network = place_units(input_map, problem.data, problem.start, config, rng)
         return with_best_width(network, problem.sample, None, rng)
 
     def trial(self, split: Split, rng: np.random.Generator) -> Array:

@@ -42,12 +42,15 @@ def search_and_train(
     with serial_blas(), np.errstate(all="ignore"):
         with Race(*setup, rng) as race:
             winner, gain = _choose(race, sure=validation is None)
-        if callback is None:
-            return with_gain(winner.train(validation, rng, None), gain, race.constant)
-        model = winner.train(
-            validation, rng, lambda now: callback(with_gain(now, gain, race.constant))
-        )
-        return with_gain(model, gain, race.constant)
+        exhausted = None
+        if not isinstance(winner, ByAdam) or (gain < 0.7 and options.max_iter is None):
+            exhausted = race.score(winner).loss, data.n_rows
+
+        def final(model: FittedModel[RBFNetwork]) -> FittedModel[RBFNetwork]:
+            model = replace(model, history=replace(model.history, exhausted=exhausted))
+            return with_gain(model, gain, race.constant)
+
+        return final(winner.train(validation, rng, callback and (lambda now: callback(final(now)))))
 
 
 def prepared(

@@ -10,6 +10,7 @@ from ..._arrays import FLOAT64, Array
 from ..._models.input_map import InputMap
 from ..._models.mlp import MLPNetwork
 from ..._models.rbf import RBFNetwork
+from ..._models.targets import ROBUST_LOSSES
 from ..config import SolverConfig
 from ..data import Data, Dataset
 from ..gradient.mlp import MLPParameters
@@ -42,6 +43,8 @@ def best_ridge(features: Array, sample: Data) -> Ridge:
     The leave-one-out error plays no part in that choice, and so remains a fair estimate.
     """
     weights, y = sample.row_weights, sample.target_matrix()
+    if sample.targets.loss in ROBUST_LOSSES:
+        y = y.clip(-5, 5)
     roots, shares = np.sqrt(weights)[:, None], weights / weights.sum()
     x_mean, y_mean = shares @ features, shares @ y
     A, b = (features - x_mean) * roots, (y - y_mean) * roots

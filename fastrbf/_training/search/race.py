@@ -11,6 +11,7 @@ from scipy.special import expit
 
 from ..._arrays import Array
 from ..._core import cpu, engines
+from ..._models.targets import ROBUST_LOSSES
 from ..data import Data
 from .candidates import Candidate, Linear, Problem, Split
 from .folds import Fold
@@ -155,9 +156,10 @@ class Race(ExitStack):
         rows = self.held_out()
         shares = rows.row_weights / rows.total_weight
         outputs = np.broadcast_to(self.constant, (len(shares), len(self.constant)))
-        constant = shares @ rows.losses(outputs)
-        by_row = constant - score.loss
-        if rows.labels is None:  # the likelihood of residuals whose size is unknown
-            by_row = np.log((constant + 1e-300) / (score.loss + 1e-300))
-            by_row *= 1 if rows.targets.loss in ("absolute", "quantile") else 0.5
+        constant = Score(shares * rows.losses(outputs), 0.0)
+        by_row = constant.loss - score.loss
+        if rows.targets.loss in ROBUST_LOSSES:  # outliers cancel only row by row
+            by_row = max(score.lead_over(constant), 0) ** 2 / 2 / len(shares)
+        elif rows.labels is None:  # the likelihood of normal residuals of unknown size
+            by_row = np.log((constant.loss + 1e-300) / (score.loss + 1e-300)) / 2
         return float(expit(by_row * self.problem.sample.n_rows - _PRIOR_LOG_ODDS))

@@ -13,15 +13,14 @@ from ..._models.input_map import InputMap
 from ..config import RBFConfig, WarpStyle
 from ..data import Data, Dataset
 from ..recipe import sample_size
-from ..summary import ColumnSummary, resolution
+from ..summary import ColumnSummary, outlying_distance, resolution
 from .relevance import feature_weights
 from .splines import fit_splines
 
-_OUTLYING = 10  # times the upper quartile of a feature's distances from its median
 _EVENNESS = 0.15  # draws the knots from the quantiles towards even spacing, so that none coincide
 _FIXED_CROWDING = 30  # see `WarpStyle`; unlike a learned map, it cannot undo a needless spline
-_MARGIN_ROWS = 4  # new rows mostly fall no further outside the range than this many span inside it
-_LEAST_MARGIN = 0.02  # deviations
+_MARGIN_ROWS = 4  # a margin is the mean gap between this many outermost rows
+_LEAST_MARGIN = 0.005  # deviations
 _LARGEST = 1e15  # as the core clips a scaled feature
 
 
@@ -76,11 +75,11 @@ def straight_map(
 ) -> InputMap:
     """A learned map whose warp begins as the identity on the `standard` map, for a linear model.
 
-    A line is still good some way past the data, so the limits lie two margins further out.
+    A line is still good some way past the data, so the limits lie ten margins further out.
     """
     columns, dtype = standard.standardize(columns.T, FLOAT64).T, config.solver.dtype
     limits, ramps = _limits(columns), _ramps(columns, config.warp.ramps)
-    limits[:, :2] += [-2, 2] * limits[:, 2:]
+    limits[:, :2] += [-10, 10] * limits[:, 2:]
     start = replace(
         standard,
         name="learned",
@@ -94,7 +93,7 @@ def straight_map(
 
 def _limits(columns: Array) -> Array:
     inner = min(_MARGIN_ROWS, columns.shape[1] - 1)
-    margins = columns[:, [inner, -1]] - columns[:, [0, -1 - inner]]
+    margins = (columns[:, [inner, -1]] - columns[:, [0, -1 - inner]]) / _MARGIN_ROWS
     return np.hstack([columns[:, [0, -1]], np.maximum(margins, _LEAST_MARGIN)])
 
 
@@ -149,15 +148,9 @@ def _reciprocal(values: Array) -> Array:
 
 
 def _robust_spread(columns: Array) -> Array:
-    """The deviation of each median-centred column, with its outliers pulled in.
-
-    Ties with the median don't count towards the limit, or a sparse column would be all outliers.
-    """
-    sizes = np.sort(np.abs(columns))
-    count = sizes.shape[1]
-    typical = sizes[np.arange(len(sizes)), count - 1 - np.count_nonzero(sizes, axis=1) // 4]
-    unit = np.where(typical > 0, typical, 1.0)[:, None]
-    return np.asarray(typical * np.clip(columns / unit, -_OUTLYING, _OUTLYING).std(axis=1))
+    """The deviation of each median-centred column, with its outliers pulled in."""
+    limit = outlying_distance(columns)
+    return np.asarray(limit * np.clip(columns * _reciprocal(limit)[:, None], -1, 1).std(axis=1))
 
 
 def _warp_shapes(columns: Array, style: WarpStyle) -> Array:

@@ -12,6 +12,7 @@ from ..._kernels.functions import grid_centers
 from ..._models.fitted import FittedModel
 from ..._models.input_map import InputMap
 from ..._models.rbf import RBFNetwork
+from ..._models.targets import ROBUST_LOSSES
 from ..config import RBFConfig
 from ..data import Data, Dataset
 from ..linear.greedy import select_greedily
@@ -50,7 +51,7 @@ def place_units(
         beta = starting_beta(mapped_centers, mapped_rows, sample.weights, config.reach)[:, None]
         if config.widths == "shared":
             beta = np.median(beta, keepdims=True)
-    lopsided = data.targets.loss in ("absolute", "quantile")
+    lopsided = data.targets.loss in ROBUST_LOSSES
     bias = sample.best_constant() if lopsided else np.zeros(n_outputs)
     return RBFNetwork(
         input_map,

@@ -16,7 +16,7 @@ _INTERVALS = 32
 _FEWEST_ROWS = 24  # among fewer, values often crowd by chance
 _CROWDED_SHARE = 0.25  # of a column's distinct values
 _MOST_STRETCH = 3  # an interval is at most this much wider than in a normal distribution
-_WIDEST_GAP = 3  # deviations, between two halves of the rows
+_WIDEST_GAP = 2  # deviations, between two halves of the rows
 
 
 def fit_splines(columns: Array, scale: Array, crowding: float) -> Splines | None:
@@ -54,8 +54,7 @@ def _knots(column: Array, values: Array, ranks: Array) -> Array:
     gap_room = (np.diff(ranks) == 1) * _WIDEST_GAP * np.sqrt(4 * below * (1 - below))
     rises = np.clip(widths / typical, shares, _MOST_STRETCH * normal_widths + gap_room)
     y = np.concatenate([[0], np.cumsum(rises)])
-    mapped = np.interp(column, x, y)
-    y = (y - mapped.mean()) / mapped.std()
+    y -= np.interp(column, x, y).mean()
     # The harmonic mean of the neighbouring secants keeps the spline monotone (Butland, 1980).
     runs = widths / np.diff(y)
     return np.array([x, y, 2 / (np.append(runs[0], runs) + np.append(runs, runs[-1]))])

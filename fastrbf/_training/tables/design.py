@@ -28,6 +28,8 @@ _CANDIDATE_COLUMNS = 10  # of which pairs are tried
 _MOST_EXTRAS = 24
 _EVIDENCE = 2.5  # normal deviates
 _BINS = 16
+_STAND_INS = 16
+_SINGLE_ROWS = 50
 _LEAST_CYCLES = 1.9  # two, less the odd day
 
 
@@ -68,27 +70,44 @@ def design(sample: Data, n_rows: int, stream: bool) -> Columns:
     kept = tuple(
         levels[column] if levels and kind == "category" else [] for column, kind in enumerate(kinds)
     )
-    return replace(columns, kinds=tuple(kinds), levels=kept, encodings=tuple(encodings))
+    columns = replace(columns, kinds=tuple(kinds), levels=kept, encodings=tuple(encodings))
+    return columns if stream else replace(columns, stand_ins=_stand_ins(sample, kinds))
+
+
+def _stand_ins(sample: Data, kinds: list[str]) -> Array:
+    """See `Columns.stand_ins`. They are spread evenly over the rows, ordered by mean target."""
+    stand_ins, rng = np.full((len(kinds), _STAND_INS), -1.0), np.random.default_rng(0)
+    y = encoded_targets(sample)[:, 0]
+    for column in np.flatnonzero([kind == "category" for kind in kinds]):
+        codes, places, counts = np.unique(
+            sample.X[:, column], return_inverse=True, return_counts=True
+        )
+        # If many levels are seen just once, training itself shows the network what a new one means.
+        if np.count_nonzero(counts == 1) < _SINGLE_ROWS:
+            order = np.argsort(np.bincount(places, y) / counts)
+            marks = (rng.permutation(_STAND_INS) + 0.5) / _STAND_INS * len(y)
+            stand_ins[column] = codes[order[np.searchsorted(np.cumsum(counts[order]), marks)]]
+    return stand_ins
 
 
 def _calendar(column: int, days: Array, stream: bool) -> list[Encoding]:
-    """A period that the data span less than twice would let the network mistake a trend for a season."""
+    """In less than two cycles, the network would mistake a trend for a season."""
     span = np.inf if stream else np.ptp(days) if len(days) else 0
     periods = [period for period in (7, YEAR) if span >= _LEAST_CYCLES * period]
-    if span >= _LEAST_CYCLES and (days % 1).any():
+    if span >= _LEAST_CYCLES and (stream or (days % 1).any()):
         periods.append(1)
     return [Calendar(np.array([column]), np.array(periods, np.float64))] if periods else []
 
 
 def _category(column: int, sample: Data, stream: bool) -> list[Encoding]:
-    """In a stream, more levels may come than a first batch shows; mean targets take those in."""
+    """Mean targets also take in the levels that training meets later."""
     codes, places = np.unique(sample.X[:, column], return_inverse=True)
     encodings: list[Encoding] = []
     if len(codes) <= _MOST_ONE_HOT:
         shares = np.bincount(places, sample.weights) / sample.total_weight
         encodings.append(OneHot(np.array([column]), codes, shares))
-    if len(codes) > _MOST_ONE_HOT or stream:
-        encodings.append(blank([column], sample, counts=not stream))
+    if len(codes) > 2 or stream:
+        encodings.append(blank([column], sample, counts=len(codes) > _MOST_ONE_HOT and not stream))
     return encodings
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from ..._arrays import Array, row_hashes
 from ..._models.columns import Columns
 from ..._models.encodings import MeanTargets
-from ..._models.targets import Classes
+from ..._models.targets import ROBUST_LOSSES, Classes
 from ..copies import observations
 from ..data import Data
 
 _FOLDS = 10
-_MOST_OUTPUTS = 10
+_MOST_OUTPUTS = 16
 
 
 class FoldTotals(NamedTuple):
@@ -27,11 +27,26 @@ class FoldTotals(NamedTuple):
 
 
 def encoded_targets(data: Data) -> Array:
-    """The targets whose means are features: of classes, an indicator for each but the first."""
-    if not isinstance(data.targets, Classes):
-        return data.y[:, :_MOST_OUTPUTS].astype(np.float64)
-    count = min(len(data.targets.classes) - 1, _MOST_OUTPUTS)
-    return np.asarray((data.y[:, None] - 1.0) % (count + 1) == np.arange(count), np.float64)
+    """The targets whose means are features. Many are mixed into fewer, with scattered signs."""
+    targets = data.targets
+    if isinstance(targets, Classes):
+        count = len(targets.classes)
+        return np.asarray(
+            (np.eye(count)[:, 1:] if count <= _MOST_OUTPUTS else _signs(count))[data.y]
+        )
+    y = data.y.astype(np.float64)
+    if targets.loss in ROBUST_LOSSES:  # a quantile depends on the spread, and not on outliers
+        y = data.target_matrix().clip(-5, 5)
+        y = np.hstack([y, np.abs(y)])
+    elif y.shape[1] > _MOST_OUTPUTS:
+        y = data.target_matrix()
+    return y if y.shape[1] <= _MOST_OUTPUTS else y @ _signs(y.shape[1])
+
+
+def _signs(count: int) -> Array:
+    """A fixed, random-looking projection of `count` outputs."""
+    bits = row_hashes(np.arange(count * _MOST_OUTPUTS)[:, None]) >> np.uint64(40) & np.uint64(1)
+    return np.asarray(bits.reshape(count, -1) - 0.5)
 
 
 def blank(columns: list[int], sample: Data, counts: bool) -> MeanTargets:
@@ -45,8 +60,8 @@ def blank(columns: list[int], sample: Data, counts: bool) -> MeanTargets:
 class Chunk:
     """Some rows of a table as it was read, dealt to folds. Copies of a row share a fold.
 
-    With `adds`, the rows join those that the encodings have seen; otherwise they replace the
-    earlier rows of their keys.
+    With `adds`, the rows join those that the encodings have seen; otherwise each displaces an
+    earlier row of its key, since it may be that very row.
     """
 
     def __init__(self, data: Data, adds: bool) -> None:
@@ -115,11 +130,21 @@ def fitted(
             for part in parts:
                 by_fold[np.searchsorted(keys, part.keys)] += part.totals
             totals, old = by_fold.sum(axis=1), np.searchsorted(keys, encoding.keys)
-            totals[old] += encoding.totals * (adds | (totals[old, :1] == 0))
+            displaced = 0 if adds else totals[old, :1] / np.maximum(encoding.totals[:, :1], 1)
+            totals[old] += encoding.totals * np.maximum(1 - displaced, 0)
             encoding = replace(encoding, keys=keys, totals=totals, first_rows=hashes[firsts])
             tables.append(FoldTotals(keys, by_fold, hashes[firsts]))
         encodings.append(encoding)
     return replace(columns, encodings=tuple(encodings)), tables
+
+
+def forgetful(columns: Columns) -> Columns:
+    """With mean targets that the next rows will outweigh."""
+    encodings = (
+        replace(each, totals=each.totals * 1e-6) if isinstance(each, MeanTargets) else each
+        for each in columns.encodings
+    )
+    return replace(columns, encodings=tuple(encodings))
 
 
 def encoded(data: Data, adds: bool) -> Data:
