@@ -15,8 +15,8 @@ def importances(model: FittedModel[RBFNetwork], rows: Array) -> Array:
     """Each column's share of the variation of the outputs between these rows.
 
     The change of the outputs from one row to another is split among the features by integrated
-    gradients (Sundararajan, Taly and Yan, 2017). A column's
-    importance is the mean square of its part.
+    gradients (Sundararajan, Taly and Yan, 2017). A column's importance is the mean square of its
+    part.
     """
     network, rng = model.network, np.random.default_rng(0)
     dtype, engine = network.dtype, engine_for(network.dtype)
@@ -32,10 +32,12 @@ def importances(model: FittedModel[RBFNetwork], rows: Array) -> Array:
     mixes /= np.linalg.norm(mixes, axis=1, keepdims=True)
     slopes = np.empty_like(between)
     core.evaluate(between, engine.Targets(np.tile(mixes, (_POINTS, 1)), "linear"), None, slopes)
-    parts = model.columns.by_column(
-        np.nan_to_num(slopes.reshape(_POINTS, *steps.shape).mean(axis=0, dtype=np.float64) * steps)
-    )
-    squares = (parts**2).mean(axis=0)
+    mean_slopes = slopes.reshape(_POINTS, *steps.shape).mean(axis=0, dtype=np.float64)
+    parts, by_column = np.nan_to_num(mean_slopes * steps), model.columns.by_column
+    if model.columns.encodings:  # the parts of one column's features may cancel
+        squares = (by_column(parts) ** 2).mean(axis=0)
+    else:
+        squares = by_column((parts**2).mean(axis=0))
     if not 0 < squares.sum() < np.inf:  # a constant model
         squares = np.array([kind != "ignored" for kind in model.columns.all_kinds], np.float64)
     return np.asarray(squares / squares.sum())

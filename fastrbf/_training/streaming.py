@@ -33,12 +33,12 @@ _QUANTILES = np.array([0.05, 0.25, 0.75, 0.95])
 _SKETCH_VALUES = 256  # for each column
 _MEMORY = 1024  # rows; older ones fade from the sketch
 _SETTLING_ROWS = 2048
-_ROWS_AFTER_A_MOVE = 16  # what the sketch then counts as, so that it soon forgets
+_ROWS_FOR_SCALES = 32
 
 
 class _Step(NamedTuple):
     stream: StreamState
-    rescales: bool
+    scales: Array | None = None  # the sketch to take new scales from
     moved: bool = False
 
 
@@ -51,9 +51,9 @@ def stream_rbf(
     batch, step = batch.counted(), _advance(model, batch, rng)
     config = configure(options, batch, model.network if model else None, stream=True)
     if model is not None:
-        if step.rescales:
-            model, batch = _with_new_targets(model, batch, step)
-            model = replace(model, network=_remapped(model.network, step.stream, config))
+        if step.scales is not None:
+            model, batch = _with_new_targets(model, batch, step.scales, step.moved)
+            model = replace(model, network=_remapped(model.network, step.scales, config))
         model = with_renewed_units(model, batch, config, step.stream.settling, rng)
     solver = _for_batch(config.solver, batch, step)
     if options.learning_rate_init is None:
@@ -69,9 +69,9 @@ def stream_mlp(
     step = None
     if config.input_map is not None:  # else nothing is scaled
         batch, step = batch.counted(), _advance(model, batch, rng)
-    if model and step and step.rescales:
-        model, batch = _with_new_targets(model, batch, step)
-        columns = step.stream.sketch[: batch.columns.n_encoded]
+    if model and step and step.scales is not None:
+        model, batch = _with_new_targets(model, batch, step.scales, step.moved)
+        columns = step.scales[: batch.columns.n_encoded]
         spread = columns if config.input_map == "auto" else None
         input_map = standard_map(ColumnSummary.of(columns.T, None), spread)
         model = replace(model, network=replace(model.network, input_map=input_map))
@@ -111,13 +111,27 @@ def _advance(model: FittedModel[N] | None, batch: Data, rng: np.random.Generator
     marks = sketch[:, (_QUANTILES * sketch.shape[1]).astype(int)].T
     if model is None or (before is not None and before.settling):
         doubled = before is not None and rows.bit_length() > before.rows.bit_length()
-        return _Step(StreamState(sketch, rows, rows < _SETTLING_ROWS, marks), doubled)
+        stream = StreamState(sketch, rows, rows < _SETTLING_ROWS, marks)
+        return _Step(stream, sketch if doubled else None)
     settled = before.settled if before else None
     if rows < _MEMORY:
-        return _Step(StreamState(sketch, rows, False, settled), False)
-    if _has_moved(_expected_marks(model) if settled is None else settled, marks, settled is None):
-        return _Step(StreamState(sketch, _ROWS_AFTER_A_MOVE, True), True, moved=True)
-    return _Step(StreamState(sketch, rows, False, marks if settled is None else settled), False)
+        return _Step(StreamState(sketch, rows, False, settled))
+    expected = _expected_marks(model) if settled is None else settled
+    if _has_moved(expected, marks, settled is None) or _has_shrunk(model, sketch, marks):
+        # The statistics start again from this batch: a few far rows would rule the deviations.
+        fresh = np.sort(values.T.astype(np.float64))
+        scales = fresh if len(values) >= _ROWS_FOR_SCALES else sketch
+        return _Step(StreamState(fresh, len(values), True), scales, moved=True)
+    return _Step(StreamState(sketch, rows, False, marks if settled is None else settled))
+
+
+def _has_shrunk(model: FittedModel[N], sketch: Array, marks: Array) -> bool:
+    """Whether a target's scale came from a few far rows, which quantiles cannot see."""
+    if not isinstance(model.targets, Values):
+        return False
+    last = slice(-model.targets.n_outputs, None)
+    varied = marks[-2, last] > marks[1, last]
+    return bool((varied & (20 * sketch[last].std(axis=1) < model.targets.scale)).any())
 
 
 def _expected_marks(model: FittedModel[N]) -> Array:
@@ -147,29 +161,29 @@ def _has_moved(before: Array, now: Array, roughly: bool) -> bool:
 
 
 def _with_new_targets(
-    model: FittedModel[N], batch: Data, step: _Step
+    model: FittedModel[N], batch: Data, sketch: Array, moved: bool
 ) -> tuple[FittedModel[N], Data]:
     """Rescale a regressor's targets. After a move, Adam's averages no longer hold either."""
-    if step.moved:
+    if moved:
         model = replace(model, history=replace(model.history, adam=None))
     old = model.targets
     if not isinstance(old, Values):
         return model, batch
-    summary = ColumnSummary.of(step.stream.sketch[-old.n_outputs :].T, None)
+    summary = ColumnSummary.of(sketch[-old.n_outputs :].T, None)
     new = old.scaled_to(summary.mean, summary.deviation)
     # What was learned on a smaller scale keeps its size in the units of y.
     shrink = np.diag(np.reshape(np.minimum(old.scale / new.scale, 1), -1))
     model = replace(model, network=model.network.with_outputs(shrink), targets=new)
-    columns = forgetful(batch.columns) if step.moved else batch.columns
+    columns = forgetful(batch.columns) if moved else batch.columns
     return model, replace(batch, columns=columns, targets=new)
 
 
-def _remapped(network: RBFNetwork, stream: StreamState, config: RBFConfig) -> RBFNetwork:
+def _remapped(network: RBFNetwork, sketch: Array, config: RBFConfig) -> RBFNetwork:
     """The network on new scales. It keeps what it has learned, in standardised units."""
     old = network.input_map
     if old.name is None:
         return network
-    columns = stream.sketch[: len(old.offset)]
+    columns = sketch[: len(old.offset)]
     summary = ColumnSummary.of(columns.T, None)
     if old.warp_heights is None:
         new = standard_map(summary, columns if config.input_map == "auto" else None)

@@ -150,13 +150,11 @@ def test_the_cores_losses_match_their_twins(isa, dtype, loss):
 @pytest.mark.parametrize("quantile", [0.1, 0.9])
 def test_quantiles_hold_among_small_and_large_predictions(quantile):
     rng = np.random.default_rng(0)
-    rows = rng.uniform(0, 2, (9000, 2))
-    y = np.exp(rows[:, 0]) * rng.lognormal(0, 0.4, 9000)
-    model = RBFRegressor(loss="quantile", quantile=quantile, random_state=0).fit(
-        rows[:3000], y[:3000]
-    )
-    below = y[3000:] < model.predict(rows[3000:])
-    for part in np.array_split(np.argsort(rows[3000:, 0]), 3):
+    rows = rng.uniform(0, 2, (18_000, 2))
+    y = np.exp(rows[:, 0]) * rng.lognormal(0, 0.4, 18_000)
+    model = RBFRegressor(loss="quantile", quantile=quantile, random_state=0)
+    below = y[9000:] < model.fit(rows[:9000], y[:9000]).predict(rows[9000:])
+    for part in np.array_split(np.argsort(rows[9000:, 0]), 3):
         assert below[part].mean() == pytest.approx(quantile, abs=0.035)
 
 
@@ -168,6 +166,7 @@ def test_the_absolute_loss_ignores_outliers():
 
 @pytest.mark.parametrize("kind", [RBFRegressor, RBFEnsembleRegressor])
 def test_counts(kind):
+    X = np.random.default_rng(1).normal(size=(4000, 5))
     mean = np.exp(1 + np.sin(2 * X[:, 0]))
     model = kind(loss="poisson", random_state=0).fit(X, np.random.default_rng(0).poisson(mean))
     assert np.abs(np.log(model.predict(X) / mean)).mean() < 0.12

@@ -16,7 +16,7 @@ _GROUP = np.dtype("intp, intp, intp, f8, f8, f8", align=True)
 _GROUP.names = ("start", "stop", "units", "rate", "decay", "l2")
 _PROBE_ROWS = 256
 _PROBES = 16  # in a fit
-_ALLOWED_RISE = 0.005  # of the loss, for one step of one part
+_ALLOWED_RISE = 0.003  # of the loss, for one step of one part
 
 
 def run_adam(

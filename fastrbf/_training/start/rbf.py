@@ -12,6 +12,7 @@ from ..._kernels.functions import grid_centers
 from ..._models.fitted import FittedModel
 from ..._models.input_map import InputMap
 from ..._models.rbf import RBFNetwork
+from ..._models.targets import Values
 from ..._models.targets import ROBUST_LOSSES
 from ..config import RBFConfig
 from ..data import Data, Dataset
@@ -148,7 +149,23 @@ def with_renewed_units(
         beta=np.vstack([old.beta, np.broadcast_to(beta, (count, old.beta.shape[1]))]),
         weights=np.pad(old.weights, ((0, count), (0, 0))),
     )
+    if len(kept) + count == model.network.n_units and isinstance(model.targets, Values):
+        network = _with_residuals_fitted(network, count, batch, model.targets)
     return replace(model, network=network)
+
+
+def _with_residuals_fitted(
+    network: RBFNetwork, count: int, batch: Data, targets: Values
+) -> RBFNetwork:
+    """The last `count` units take up what the others miss on these rows, by ridge regression."""
+    if targets.loss != "squared":
+        return network
+    responses = network.activations(batch.X)[:, -count:]
+    residuals = (batch.y - targets.offset) / targets.scale - network.outputs(batch.X)
+    weights = network.weights.copy()
+    gram = responses.T @ responses + np.eye(count)
+    weights[-count:] = np.linalg.solve(gram, responses.T @ residuals)
+    return replace(network, weights=weights)
 
 
 def with_edited_centers(model: FittedModel[RBFNetwork]) -> FittedModel[RBFNetwork]:
