@@ -1,12 +1,14 @@
 """What a model makes of categories, dates and gaps, and how that goes on with training."""
 
 import pickle
+import tracemalloc
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 
 import fastrbf
 from fastrbf import RBFClassifier, RBFEnsembleClassifier, RBFEnsembleRegressor, RBFRegressor
@@ -134,3 +136,15 @@ def test_an_ensemble_is_the_weighted_mean_of_its_networks(table, kind):
     answers = [getattr(member, method)(X) for member in model.estimators_]
     assert len(answers) == 3
     assert_allclose(getattr(model, method)(X), np.average(answers, 0, model.estimator_weights_))
+
+
+def test_a_very_wide_sparse_matrix_takes_little_memory():
+    rng = np.random.default_rng(0)
+    words = rng.choice(2**20, 20, replace=False)[np.arange(800) % 20]
+    X = sparse.csr_array((np.ones(800), (np.arange(800), words)), (800, 2**20))
+    tracemalloc.start()
+    model = RBFClassifier(random_state=0).fit(X, np.arange(800) % 2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert model.score(X, np.arange(800) % 2) == 1 and peak < 200e6
+    assert model.feature_importances_[words[:20]].sum() == pytest.approx(1)

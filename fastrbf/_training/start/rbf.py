@@ -12,8 +12,7 @@ from ..._kernels.functions import grid_centers
 from ..._models.fitted import FittedModel
 from ..._models.input_map import InputMap
 from ..._models.rbf import RBFNetwork
-from ..._models.targets import Values
-from ..._models.targets import ROBUST_LOSSES
+from ..._models.targets import ROBUST_LOSSES, Values
 from ..config import RBFConfig
 from ..data import Data, Dataset
 from ..linear.greedy import select_greedily
