@@ -134,8 +134,10 @@ class MeanTargets(Encoding):
 
     def places(self, keys: Array) -> Array:
         """One past the end for a key that is not there."""
-        places = np.searchsorted(self.keys, keys)
-        return np.where(np.append(self.keys, np.nan)[places] == keys, places, len(self.keys))
+        order, places = np.argsort(keys), np.empty(len(keys), np.intp)
+        places[order] = np.searchsorted(self.keys, keys[order])  # far quicker for sorted keys
+        found = len(self.keys) > 0 and self.keys.take(places, mode="clip") == keys
+        return np.where(found, places, len(self.keys))
 
     def features(self, totals: Array) -> Array:
         """A row for each feature, from any rows of totals."""

@@ -109,11 +109,12 @@ def _codes(values: list[object], columns: Columns, column: int) -> Array:
         i for i, code in enumerate(found) if code < 0 and not isinstance(values[i], str | None)
     ]
     if unmatched:
-        by_number = {number_of(level): code for level, code in codes.items()}
-        by_number.pop(None, None)
+        # Plain digits would have matched as text.
+        odd = (level for level in codes if level and (level[0] == "0" or not level.isdecimal()))
+        by_number = {number_of(level): codes[level] for level in odd}
         for i in unmatched:
             if (number := number_of(values[i])) is not None and abs(number) < 2**53:
-                found[i] = by_number.get(number, -1)
+                found[i] = by_number.get(number, codes.get(level_of(number), -1))
     return np.array(found, np.float64)
 
 

@@ -52,7 +52,7 @@ class Source:
         """The distinct values, of which the last is None, and each row's place among them."""
         values = self.values
         if not isinstance(values, np.ndarray) and values.implementation.is_pandas():
-            places, distinct = values.to_native().factorize()  # a gap's place is -1
+            places, distinct = values.to_native().array.factorize()  # a gap's place is -1
             return [*distinct.tolist(), None], places
         items = values.tolist() if isinstance(values, np.ndarray) else values.to_list()
         seen = dict.fromkeys(items, -1)
@@ -64,6 +64,8 @@ class Source:
 def _floats(series: "nw.Series[Any]") -> Array:
     native = series.to_native()
     if series.implementation.is_pandas():  # a cast would cost ten times as much
+        if isinstance(native.dtype, np.dtype):  # its gaps are NaN already
+            return np.asarray(native.values, np.float64)
         return np.asarray(native.to_numpy(np.float64, na_value=np.nan))
     # pyarrow refuses to cast an integer that float64 would round.
     series = series if series.dtype.is_integer() else series.cast(nw.Float64)

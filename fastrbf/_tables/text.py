@@ -9,6 +9,7 @@ from numbers import Real
 import numpy as np
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_TICK = datetime.timedelta(microseconds=1)
 _NUMERIC = Real | Decimal | np.bool_ | datetime.timedelta
 _TRUTH = {"true": 1.0, "false": 0.0}
 _WHOLE = re.compile(r"[-+]?\d+")
@@ -23,6 +24,7 @@ _DATE = re.compile(
     r"(?:[T ](?P<hour>\d\d?)(?P<rest>:[-+:.\dZ]+) ?(?P<half>[AP]M)?)?",
     re.IGNORECASE,
 )
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:[-+:.\dZ]+)?")
 _MARKER = re.compile(r"\W*|#.*|n\.?/?a\.?|nan|nat|null|nil|none|missing|unknown", re.IGNORECASE)
 _MOST_LABELS = 20  # such as "36 mm"; more of them are measurements
 _FEWEST_LOOKALIKES = 5  # a few numbers beside other text are labels, such as "4" and "5 or more"
@@ -32,17 +34,15 @@ def level_of(value: object) -> str | None:
     """The text by which a level is matched; None for a gap. 7 and 7.0 are both "7"."""
     if isinstance(value, str):
         return value.strip() or None
+    if isinstance(value, int):
+        return str(value)
     if isinstance(value, bytes):
         return level_of(value.decode(errors="backslashreplace"))
     if isinstance(value, float | np.floating) and abs(float(value)) < 1e38:
+        if float(value).is_integer():
+            return str(int(value))
         single = np.float32(value)  # a float32's 0.1 is to match a float64's
-        return str(
-            int(value)
-            if float(value).is_integer()
-            else single
-            if float(single) == float(value)
-            else value
-        )
+        return str(single if float(single) == float(value) else value)
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return None if value is None else str(value)
@@ -72,27 +72,30 @@ def days_of(value: object, order: str) -> float | None:
         return np.nan
     if not (match := _DATE.fullmatch(text)):
         return None
+    try:
+        moment = datetime.datetime.fromisoformat(
+            text if _ISO_DATE.fullmatch(text) else _as_iso(match, order)
+        )
+    except ValueError:
+        return None
+    return (moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH) // _TICK / 86_400e6
+
+
+def _as_iso(match: re.Match[str], order: str) -> str:
     parts = re.findall(r"\w+", match["date"].lower())
     if len(parts[0]) == 4 and parts[0].isdigit():
         order = "ymd"
     elif not (parts[0] + parts[1]).isdigit():
         order = "dmy" if parts[0].isdigit() else "mdy"
     elif order == "ymd":
-        return None
+        raise ValueError("the order of the day and the month is unknown")
     year, month, day = (parts[order.index(part)] for part in "ymd")
     century = 0 if len(year) == 4 else 2000 if year < "69" else 1900  # as POSIX has it
     number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
     hour = int(match["hour"] or 0)
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"].upper() == "PM")
-    try:
-        moment = datetime.datetime.fromisoformat(
-            f"{century + int(year):04}-{number:02}-{int(day):02}T{hour:02}{match['rest'] or ':00'}"
-        )
-    except ValueError:
-        return None
-    since = moment.replace(tzinfo=moment.tzinfo or datetime.UTC) - _EPOCH
-    return since // datetime.timedelta(microseconds=1) / 86_400e6
+    return f"{century + int(year):04}-{number:02}-{int(day):02}T{hour:02}{match['rest'] or ':00'}"
 
 
 def kind_of(values: list[object], n_rows: int, name: str) -> tuple[str, str]:

@@ -71,12 +71,15 @@ def test_units_reach_between_replicated_levels(options):
 def test_a_crowded_column_keeps_its_detail(model, crowding):
     X, y = surface(2000)
     some = np.random.default_rng(1).random(2000) < 0.3
+    least = 0.9
+    if crowding == "far groups":  # a small MLP learns two copies of the curve poorly at any gap
+        least = min(least, held_out_score(model, X + np.outer(some, [7, 0]), y, 1500))
     X[:, 0] = {
         "code": np.where(some & (np.arange(2000) < 1500), -999, X[:, 0]),
         "decades": np.exp(8 * X[:, 0]),
         "far groups": X[:, 0] + 1e9 * some,
     }[crowding]
-    assert held_out_score(model, X, y, 1500) > 0.9
+    assert held_out_score(model, X, y, 1500) > least
 
 
 @pytest.mark.parametrize("input_map", ["learned", "auto"])
