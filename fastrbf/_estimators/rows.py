@@ -179,8 +179,10 @@ def _finite_numbers(estimator: BaseEstimator, X: Any) -> Array | None:
 
 
 def _sparse(estimator: BaseEstimator, X: object) -> csr_array:
-    """A matrix too large to make dense can have no gaps."""
-    return csr_array(check_array(X, "csr", estimator=estimator, input_name="X"))
+    matrix = csr_array(check_array(X, "csr", ensure_all_finite=False, estimator=estimator))
+    if not np.isfinite(matrix.data).all():
+        raise ValueError("X contains NaN or infinity; a large sparse matrix can have no gaps")
+    return matrix
 
 
 def _sparse_rows(matrix: csr_array) -> Array:

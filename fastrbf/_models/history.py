@@ -48,9 +48,8 @@ class History(Model):
     held_out_losses: list[float] | None = None
     adam: AdamState | None = None
     stream: StreamState | None = None
-    delicate: bool = (
-        False  # not Adam alone has trained it, so it may have large weights that cancel
-    )
+    # Not Adam alone has trained it, so it may have large weights that cancel.
+    delicate: bool = False
     # The held-out loss and the rows, of a search that found no more to learn than this model has.
     exhausted: tuple[float, int] | None = None
     # An RBF network's centres beside its mapped centres, as training left them. Users may edit

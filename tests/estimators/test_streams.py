@@ -76,3 +76,10 @@ def test_rows_that_no_unit_reaches_get_units():
             np.vstack([line[:256], corner]), np.append(line[:256, 0], np.full(256, 2))
         )
     assert model.predict(corner).mean() == pytest.approx(2, abs=0.2)
+
+
+def test_a_stream_outgrows_a_linear_fit():
+    model = RBFRegressor(random_state=0).fit(X[:300], X[:300, 0])
+    for start in range(0, 8000, 200):
+        model.partial_fit(X[start : start + 200], y[start : start + 200])
+    assert model.score(T, t) > 0.9

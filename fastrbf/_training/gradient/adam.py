@@ -17,6 +17,7 @@ _GROUP.names = ("start", "stop", "units", "rate", "decay", "l2")
 _PROBE_ROWS = 256
 _PROBES = 16  # in a fit
 _ALLOWED_RISE = 0.003  # of the loss, for one step of one part
+_RISE_WHEN_STALE = 0.1  # of what the loss has grown by since the data changed
 
 
 def run_adam(
@@ -40,7 +41,7 @@ def run_adam(
     )  # fmt: skip
     adaptive = config.adaptive_decay
     constant_loss = sample.constant_loss() if sample else 1.0
-    slowed = np.ones(len(groups))
+    slowed, least = np.ones(len(groups)), min(history.losses, default=np.inf)
     loss = float(np.mean(history.losses[-8:])) if history.losses else None
     batches = math.ceil(data.n_rows / config.batch_size)
     rates = np.full(batches, config.learning_rate, np.float64)
@@ -51,7 +52,7 @@ def run_adam(
         if adaptive and _WARM_UP * config.max_iter <= epoch <= adaptive.until * config.max_iter + 1:
             loss = min(monitor.losses)
         if sample and history.delicate and epoch % math.ceil(config.max_iter / _PROBES) == 0:
-            groups["rate"] = _safe_rates(parameters, usual, sample, config, constant_loss)
+            groups["rate"] = _safe_rates(parameters, usual, sample, config, constant_loss, least)
             # Decay of the output weights only scales the function, so it needs no such care.
             slowed = groups["rate"] / np.maximum(usual["rate"], 1e-300)
             slowed[usual["start"] == parameters.places["weights"].start] = 1
@@ -90,6 +91,7 @@ def _safe_rates(
     sample: Data,
     config: SolverConfig,
     constant_loss: float,
+    least_loss: float,
 ) -> Array:
     """Each group's rate, lowered until one step adds little to the loss.
 
@@ -102,6 +104,7 @@ def _safe_rates(
     loss = rows.mean_loss(parameters, gradient)
     parameters.network.backprop(parameters.flat, gradient)
     allowed = _ALLOWED_RISE * max(loss, 1e-3 * constant_loss)
+    allowed += _RISE_WHEN_STALE * max(loss - 2 * least_loss, 0)
 
     def loss_after(step: Array, place: slice) -> float:
         moved = start.copy()
