@@ -4,4 +4,4 @@
 
 enter "${VENV:-.venv}"
 pip_install ".[test]"
-run_tests "$@"
+run_tests -n 2 --dist worksteal "$@"

@@ -119,7 +119,8 @@ def test_predict_gradient(wave, input_map, normalize):
     X, y = wave
     options = {"input_map": input_map, "normalize": normalize, "dtype": "float64", "max_iter": 20}
     model = RBFRegressor(20, random_state=0, **options).fit(X, np.column_stack([y, X[:, 0] ** 2]))
-    slopes = [(model.predict(X + h) - model.predict(X - h)) / 2e-6 for h in 1e-6 * np.eye(2)]
+    # The step is small because the curvature jumps at the outermost rows, where the clamp begins.
+    slopes = [(model.predict(X + h) - model.predict(X - h)) / 2e-7 for h in 1e-7 * np.eye(2)]
     assert_allclose(model.predict_gradient(X), np.stack(slopes, axis=2), rtol=1e-5, atol=1e-5)
 
 

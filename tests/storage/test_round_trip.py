@@ -266,3 +266,13 @@ def test_only_a_writable_regular_file_is_replaced(tmp_path, monkeypatch):
     with pytest.raises(PermissionError):
         fastrbf.save(model, protected)
     assert protected.read_bytes() == b"old"
+
+
+@pytest.mark.parametrize("kind", ["RBFRegressor", "MLPRegressor", "GPRegressor", "RBFInterpolator"])
+def test_a_pickle_whose_buffers_are_misaligned(kind):
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    make, y, buffers = getattr(fastrbf, kind), X[:, 0] ** 2, []
+    model = make(X, y) if kind == "RBFInterpolator" else make().fit(X, y)
+    data = pickle.dumps(model, 5, buffer_callback=buffers.append)
+    copy = pickle.loads(data, buffers=[memoryview(b" " + bytes(b.raw()))[1:] for b in buffers])
+    assert np.array_equal(*(getattr(each, "predict", each)(X) for each in (model, copy)))
