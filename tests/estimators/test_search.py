@@ -186,3 +186,12 @@ def test_counts(kind):
 def test_bad_losses(options, message):
     with pytest.raises(ValueError, match=message):
         RBFRegressor(**options).fit(X, NOISE)
+
+
+def test_clean_data_get_the_large_network():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(3000, 2))
+    y = (rows[:, 0] * rows[:, 1] > 0) ^ (rng.random(3000) < 0.005)
+    large = RBFClassifier(input_map="standard", max_iter=1).fit(rows, y)  # there is no search
+    for seed in range(3):
+        assert len(RBFClassifier(random_state=seed).fit(rows, y).centers_) == len(large.centers_)

@@ -22,6 +22,7 @@ from .race import Race
 _FEWEST_ROWS = 5
 _MOST_ENTRIES = 1 << 24
 _AMPLE = 4, 100  # rows, times the search's sample and times the features: then the large one wins
+_CLEAN = 0.25  # of a constant's loss
 # Leads, in standard errors.
 _TO_DROP, _TO_GROW, _TO_BE_LESS_SIMPLE = 2.5, 1.25, 0.5
 _LEAST_SQUARES_UNITS, _LEAST_SQUARES_ROWS, _LEAST_SQUARES_FEATURES = 384, 400, 3
@@ -100,6 +101,7 @@ def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
 
     The large network takes longer than all the others together. So it is tried only if the medium
     one clearly gains from its size. If that leads too, the large one is taken untried.
+    So it is on clean data, where it has little noise to overfit, and short trials understate it.
     """
     problem = race.problem
     solved = solved_candidates(problem)
@@ -117,7 +119,8 @@ def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
                 for rival in solved
                 if rival in alive
             )
-            if grows and leads and sure and race.belief(scores[medium]) > 0.999:
+            clean = scores[medium].loss < _CLEAN * race.constant_score().loss
+            if (grows or clean) and leads and sure and race.belief(scores[medium]) > 0.999:
                 return large, 1.0
             if grows or not sure:
                 alive.append(large)

@@ -148,18 +148,20 @@ class Race(ExitStack):
 
         return min(map(at, gains), key=lambda pair: pair[0])[1]
 
+    def constant_score(self) -> Score:
+        rows = self.held_out()
+        outputs = np.broadcast_to(self.constant, (len(rows.X), len(self.constant)))
+        return Score(rows.row_weights / rows.total_weight * rows.losses(outputs), 0.0)
+
     def belief(self, score: Score) -> float:
         """The probability that a lead over the best constant is real, from the likelihood ratio.
 
         On a few rows, one of several candidates often seems to predict by chance.
         """
-        rows = self.held_out()
-        shares = rows.row_weights / rows.total_weight
-        outputs = np.broadcast_to(self.constant, (len(shares), len(self.constant)))
-        constant = Score(shares * rows.losses(outputs), 0.0)
+        rows, constant = self.held_out(), self.constant_score()
         by_row = constant.loss - score.loss
         if rows.targets.loss in ROBUST_LOSSES:  # outliers cancel only row by row
-            by_row = max(score.lead_over(constant), 0) ** 2 / 2 / len(shares)
+            by_row = max(score.lead_over(constant), 0) ** 2 / 2 / len(rows.X)
         elif rows.labels is None:  # the likelihood of normal residuals of unknown size
             by_row = np.log((constant.loss + 1e-300) / (score.loss + 1e-300)) / 2
         return float(expit(by_row * self.problem.sample.n_rows - _PRIOR_LOG_ODDS))
