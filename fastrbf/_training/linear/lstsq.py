@@ -33,8 +33,7 @@ def fit_output_layer(
     else:
         require_room(model.n_units, data.n_rows, 7)
         if config.beta is None:  # a warm start gives its own beta
-            factor = _width_factor(model, sample.sample(_SEARCH_ROWS, rng), config.ridge)
-            model = replace(model, beta=model.beta * model.dtype.type(factor))
+            model = with_best_width(model, sample, config.ridge, rng)
         fitted = fit_ridge(model, data, config.ridge)
     gain = _logit_gain(fitted, sample) if data.targets.loss == "softmax" else 1
     return replace(fitted, weights=gain * fitted.weights, bias=gain * fitted.bias)

@@ -128,8 +128,6 @@ def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
                 scores[large] = race.score(large)
         best = min(scores.values(), key=lambda score: score.loss)
         alive = [candidate for candidate in alive if best.lead_over(scores[candidate]) < _TO_DROP]
-    scores = {candidate: race.score(candidate) for candidate in alive}
-    best = min(scores.values(), key=lambda score: score.loss)
     winner = next(each for each in alive if best.lead_over(scores[each]) < _TO_BE_LESS_SIMPLE)
     return winner, scores[winner].gain * race.belief(scores[winner])
 
