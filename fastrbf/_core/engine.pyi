@@ -47,6 +47,7 @@ class Engine:
         normalize: bool,
         basis: str,
     ) -> Engine.Radial: ...
+    def whiten(self, X: _Array, origin: _Array, factor: _Array) -> _Array | None: ...
     def log_sum_exp(self, X: _Array, centers: _Array, weights: _Array) -> _Array: ...
     def width_derivatives(
         self, points: _Array, triangle: _Array, vectors: _Array, basis: str
@@ -127,7 +128,7 @@ class Engine:
             layers: tuple[Engine.Layer, ...],
             offset: _Array | None = None,
             scale: _Array | None = None,
-            links: tuple[Engine.Reparametrization, ...] = (),
+            reparametrizations: tuple[Engine.Reparametrization, ...] = (),
             least_size: int = 0,
             splines: Engine.Splines | None = None,
         ) -> None: ...

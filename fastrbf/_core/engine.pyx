@@ -47,6 +47,7 @@ include "kernels/expansion.pxi"
 include "kernels/elementwise.pxi"
 include "kernels/pairwise.pxi"
 include "kernels/log_sum_exp.pxi"
+include "kernels/whitening.pxi"
 include "kernels/width_derivatives.pxi"
 
 include "network/contention.pxi"

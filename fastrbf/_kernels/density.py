@@ -5,7 +5,6 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
-from scipy.linalg.lapack import dtrtri
 
 from .._core import engines
 from .arguments import FLOAT64, Array, real_array
@@ -67,16 +66,11 @@ class gaussian_kde(stats.gaussian_kde):
         # With the kernel's covariance L L', the exponent is |inv(L) (x - c)|**2 / 2; the core
         # takes it in base 2. Subtracting one of the data first keeps the digits of points that lie
         # far from the origin.
-        engine = engines[64]
-        whiten = engine.Network(
-            (engine.Dense(np.ascontiguousarray(dtrtri(self.cho_cov, lower=True)[0].T)),),
-            data[weights.argmax()].astype(FLOAT64),
-            np.full(self.d, math.sqrt(0.5 / math.log(2))),
-        )
-        X, centers = np.empty(points.shape[::-1]), np.empty(data.shape)
-        if not (
-            whiten.predict(real_array(points, "points").T, X) and whiten.predict(data, centers)
-        ):
+        engine, origin = engines[64], data[weights.argmax()].astype(FLOAT64)
+        factor = np.divide(self.cho_cov, math.sqrt(0.5 / math.log(2)), order="C")
+        X = engine.whiten(real_array(points, "points").T, origin, factor)
+        centers = engine.whiten(data, origin, factor)
+        if X is None or centers is None:
             return None
         result = engine.log_sum_exp(X, centers, np.ascontiguousarray(weights, FLOAT64))
         result -= np.log(self.cho_cov.diagonal()).sum() + self.d / 2 * math.log(2 * math.pi)

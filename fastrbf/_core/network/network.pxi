@@ -115,14 +115,14 @@ cdef class Network:
 
     def __init__(
         self, tuple layers not None, cnp.ndarray offset=None, cnp.ndarray scale=None,
-        tuple links not None=(), idx least_size=0, Splines splines=None,
+        tuple reparametrizations not None=(), idx least_size=0, Splines splines=None,
     ):
         cdef Layer layer
         cdef Reparametrization reparametrization
         require(len(layers) > 0, "a network needs a layer")
-        require(len(links) <= MAX_REPARAMETRIZATIONS, "too many reparametrisations")
+        require(len(reparametrizations) <= MAX_REPARAMETRIZATIONS, "too many reparametrisations")
         self.layers, self.offset, self.scale = layers, offset, scale
-        self.reparametrizations = links
+        self.reparametrizations = reparametrizations
         self.inputs = self.outputs = (<Layer?>layers[0]).inputs
         self.work, self.splines = 4.0 * self.inputs + 8, splines
         if splines is not None:
