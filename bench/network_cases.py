@@ -1,23 +1,17 @@
-"""Each public call, paired with what a user would otherwise call."""
+"""The networks' calls on arrays, each paired with what a user would otherwise call."""
 
 import io
-import subprocess
-import sys
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cache, partial
 from typing import Any
 
-import joblib
 import numpy as np
-import pandas as pd
-from harness import Call
+from case_data import LAYOUTS, SQUARE_ROWS, UNITS, Cases, Data, Pair, methods, store
 from kernel_peers import Problem, numpy_chunked
 from matplotlib.figure import Figure
-from scipy.interpolate import RBFInterpolator
 from scipy.optimize import minimize
-from scipy.spatial import distance
+from scipy.sparse import random as sparse_random
 from sklearn.cluster import KMeans
 from sklearn.inspection import DecisionBoundaryDisplay
 from sklearn.kernel_approximation import Nystroem
@@ -29,35 +23,8 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 import fastrbf
 import fastrbf.plot
 
-Pair = tuple[Call, Call]  # Ours, then the alternative.
 CLASSES = 3
 STEPS = 10  # Iterative fits get equal, short runs: models.py compares whole default fits.
-UNITS = 100  # As many as scikit-learn's MLP has.
-SQUARE_ROWS = 1500  # For methods that form a matrix of all rows against all.
-LAYOUTS: dict[str, Callable[[np.ndarray], Any]] = {
-    "float64": np.asarray,
-    "float32": partial(np.asarray, dtype=np.float32),
-    "fortran": np.asfortranarray,
-    "dataframe": lambda X: pd.DataFrame(X).add_prefix("x"),
-}
-
-
-class Data:
-    """Inputs of one size, with models fitted on first use."""
-
-    def __init__(self, rows: int, features: int, folder: Path) -> None:
-        self.X = np.random.default_rng(0).standard_normal((rows, features))
-        self.y = np.sin(self.X[:, 0]) + self.X[:, 1] * self.X[:, 2]
-        self.labels = np.digitize(self.y, [-0.5, 0.5])
-        self.centers, self.beta, self.folder = self.X[:UNITS], 1 / features, folder
-
-    @cached_property
-    def classifiers(self) -> list:
-        return [model.fit(self.X, self.labels) for model in networks()]
-
-    @cached_property
-    def regressors(self) -> list:
-        return [model.fit(self.X, self.y) for model in networks(classify=False)]
 
 
 def networks(*, classify: bool = True) -> list:
@@ -67,21 +34,14 @@ def networks(*, classify: bool = True) -> list:
     return [ours(n_centers=UNITS, **shared), theirs(**shared)]
 
 
-def methods(models: list, name: str, *arguments: Any) -> Pair:
-    ours, theirs = (partial(getattr(model, name), *arguments) for model in models)
-    return ours, theirs
+@cache
+def classifiers(data: Data) -> list:
+    return [model.fit(data.X, data.labels) for model in networks()]
 
 
-def imports(ours: str, theirs: str, _: Data) -> Pair:
-    run = partial(subprocess.run, check=True)
-    # -P keeps a source tree in the current folder from hiding the installed package.
-    python = [sys.executable, "-P", "-c"]
-    return partial(run, [*python, ours]), partial(run, [*python, theirs])
-
-
-def drop_in(original: Callable[..., Any], layout: str, data: Data) -> Pair:
-    X, Y = map(LAYOUTS[layout], (data.X, data.centers))
-    return partial(getattr(fastrbf, original.__name__), X, Y), partial(original, X, Y)
+@cache
+def regressors(data: Data) -> list:
+    return [model.fit(data.X, data.y) for model in networks(classify=False)]
 
 
 def fit(layout: str, data: Data) -> Pair:
@@ -147,35 +107,6 @@ def center_rule(rule: str, data: Data) -> Pair:
     return partial(model.fit, X, y), alternative
 
 
-def scipy_with_search(X: np.ndarray, y: np.ndarray) -> RBFInterpolator:
-    """The best of ten Gaussian widths, on a held-out fifth of at most 600 rows."""
-    some = np.arange(min(len(X), 600))
-    train, held = some[some % 5 > 0], some[::5]
-
-    def error(epsilon: float) -> float:
-        surface = RBFInterpolator(X[train], y[train], kernel="gaussian", epsilon=epsilon)
-        return np.linalg.norm(surface(X[held]) - y[held])
-
-    epsilon = min(np.geomspace(0.2, 5, 10), key=error)
-    return RBFInterpolator(X, y, kernel="gaussian", epsilon=epsilon)
-
-
-def interpolate(step: str, data: Data) -> Pair:
-    queries = data.X[:, :3]
-    X, y = queries[:SQUARE_ROWS], data.y[:SQUARE_ROWS]
-    model = fastrbf.RBFRegressor(centers="all", solver="lstsq", alpha=0)
-    if step == "fit":  # Ours also searches for a width.
-        return partial(model.fit, X, y), partial(RBFInterpolator, X, y)
-    if step == "fit-both-search":
-        return partial(model.fit, X, y), partial(scipy_with_search, X, y)
-    if step == "fit-given-width":
-        model.set_params(beta=4.0, input_map=None)
-        return partial(model.fit, X, y), partial(
-            RBFInterpolator, X, y, kernel="gaussian", epsilon=2
-        )
-    return partial(model.fit(X, y).predict, queries), partial(RBFInterpolator(X, y), queries)
-
-
 def features(step: str, data: Data) -> Pair:
     models = [
         fastrbf.RBFFeatures(n_centers=UNITS, centers="random", random_state=0).fit(data.X),
@@ -184,12 +115,23 @@ def features(step: str, data: Data) -> Pair:
     return methods(models, step, data.X)
 
 
+def sparse(step: str, data: Data) -> Pair:
+    X = sparse_random(len(data.X), 40 * data.X.shape[1], 0.02, "csr", random_state=0)
+    models = [model.fit(X, data.labels) for model in networks()]
+    return methods(models, step, *((X, data.labels) if step == "fit" else (X,)))
+
+
+def perceptron(rows: int | None, data: Data) -> Pair:
+    ours = fastrbf.MLPClassifier(max_iter=STEPS, random_state=0).fit(data.X, data.labels)
+    return methods([ours, classifiers(data)[1]], "predict", data.X[:rows])
+
+
 def partial_fit(data: Data) -> Pair:
-    return methods(deepcopy(data.classifiers), "partial_fit", data.X, data.labels)
+    return methods(deepcopy(classifiers(data)), "partial_fit", data.X, data.labels)
 
 
 def predict_gradient(data: Data) -> Pair:
-    model = data.regressors[0]
+    model = regressors(data)[0]
     steps = 1e-3 * np.eye(data.X.shape[1])
 
     def differences() -> np.ndarray:
@@ -206,7 +148,7 @@ def render(draw: Callable[[Any], Any]) -> None:
 
 
 def loss_curve(data: Data) -> Pair:
-    model = data.classifiers[0]
+    model = classifiers(data)[0]
 
     def by_hand(axes: Any) -> None:
         axes.plot(model.loss_curve_)
@@ -228,27 +170,7 @@ def decision_regions(data: Data) -> Pair:
     return partial(render, ours), partial(render, by_hand)
 
 
-def store(step: str, data: Data) -> Pair:
-    model, ours, theirs = data.classifiers[0], data.folder / "ours", data.folder / "theirs"
-    saves = partial(fastrbf.save, model, ours), partial(joblib.dump, model, theirs)
-    for save in saves:
-        save()
-    return saves if step == "save" else (partial(fastrbf.load, ours), partial(joblib.load, theirs))
-
-
-# Name: (the alternative, a function from data to the pair of calls).
-CASES: dict[str, tuple[str, Callable[[Data], Pair]]] = {
-    "import-kernels": (
-        "scipy.spatial",
-        partial(imports, "from fastrbf import cdist", "from scipy.spatial.distance import cdist"),
-    ),
-    "import-estimators": (
-        "sklearn.svm",
-        partial(imports, "from fastrbf import RBFClassifier", "from sklearn.svm import SVC"),
-    ),
-    "cdist": ("SciPy", partial(drop_in, distance.cdist, "float64")),
-    "euclidean_distances": ("sklearn", partial(drop_in, pairwise.euclidean_distances, "float64")),
-    **{f"rbf_kernel-{x}": ("sklearn", partial(drop_in, pairwise.rbf_kernel, x)) for x in LAYOUTS},
+CASES: Cases = {
     **{f"fit-adam-{x}": ("sklearn MLP", partial(fit, x)) for x in LAYOUTS},
     **{f"fit-{x}": ("NumPy gradients", partial(full_batch, x)) for x in ("gd", "lbfgs", "cg")},
     "lstsq-kmeans": ("KMeans, Ridge", partial(center_rule, "kmeans")),
@@ -259,16 +181,15 @@ CASES: dict[str, tuple[str, Callable[[Data], Pair]]] = {
     "predict-row": ("sklearn MLP", partial(predict, "float64", 1)),
     "predict-row-dataframe": ("sklearn MLP", partial(predict, "dataframe", 1)),
     **{f"predict-{x}": ("sklearn MLP", partial(predict, x, None)) for x in LAYOUTS},
-    "predict_proba": ("sklearn MLP", lambda d: methods(d.classifiers, "predict_proba", d.X)),
-    "predict-regressor": ("sklearn MLP", lambda d: methods(d.regressors, "predict", d.X)),
+    "predict_proba": ("sklearn MLP", lambda d: methods(classifiers(d), "predict_proba", d.X)),
+    "predict-regressor": ("sklearn MLP", lambda d: methods(regressors(d), "predict", d.X)),
     "predict_gradient": ("differences", predict_gradient),
+    **{f"sparse-{x}": ("sklearn MLP", partial(sparse, x)) for x in ("fit", "predict")},
+    "mlp-predict-row": ("sklearn MLP", partial(perceptron, 1)),
+    "mlp-predict": ("sklearn MLP", partial(perceptron, None)),
     "partial_fit": ("sklearn MLP", partial_fit),
-    **{
-        f"interpolate-{x}": ("RBFInterpolator", partial(interpolate, x))
-        for x in ("fit", "fit-both-search", "fit-given-width", "call")
-    },
     **{f"features-{x}": ("Nystroem", partial(features, x)) for x in ("fit_transform", "transform")},
     "plot-loss_curve": ("Matplotlib", loss_curve),
     "plot-decision_regions": ("sklearn display", decision_regions),
-    **{x: ("joblib", partial(store, x)) for x in ("save", "load")},
+    **{x: ("joblib", lambda d, x=x: store(x, classifiers(d)[0], d)) for x in ("save", "load")},
 }
