@@ -11,9 +11,13 @@ from functools import reduce
 from typing import Any, Literal, Self
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.autograd.forward_ad import unpack_dual
+
+try:
+    import torch
+    from torch import Tensor, nn
+    from torch.autograd.forward_ad import unpack_dual
+except ModuleNotFoundError as error:
+    raise ImportError("fastrbf.torch needs PyTorch: install fastrbf's extra [torch]") from error
 
 from ._core import engines
 from ._kernels import functions

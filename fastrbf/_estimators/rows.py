@@ -19,6 +19,7 @@ from .._models.network import Network
 from .._tables.reading import new_levels, read, with_kinds, with_levels
 from .._tables.sources import Source, is_frame, names_of, sources
 from .._tables.sparse import SparseRows
+from .._tables.text import number_of
 
 _MOST_DENSIFIED = 1 << 22  # entries
 _MOST_SPARSE_COLUMNS = 4096  # the network's time and memory are those of dense rows
@@ -149,6 +150,12 @@ def _as_array(estimator: BaseEstimator, X: Any) -> Array:
     if hasattr(X, "collect"):
         raise TypeError(f"X is a lazy {type(X).__name__}; pass X.collect()")
     array = X if np.ma.isMaskedArray(X) else np.asarray(X)
+    if array.ndim < 2 and array.dtype.kind == "O" and array.size:
+        raise ValueError(
+            f"X is a {type(X).__name__} of shape {array.shape}; it must be a table of 2 "
+            "dimensions. Reshape your data: pass pandas.DataFrame([row]) for one row, or "
+            "table[[name]] for one column."
+        )
     if array.dtype.kind in "US" and isinstance(X, list | tuple):
         array = np.array(X, object)
     if array.ndim != 2 or not array.size or array.dtype.kind == "c":
@@ -192,6 +199,13 @@ def _sparse_rows(matrix: csr_array) -> Array:
 
 def _numbers_only(estimator: BaseEstimator, X: object) -> Array:
     refuse_masked(X, "X")
+    for name, source in zip(names_of(X) or (), sources(X), strict=True) if is_frame(X) else ():
+        for value in source.factorized[0] if source.plain_numbers() is None else ():
+            if isinstance(value, str) and number_of(value) is None:
+                raise ValueError(
+                    f"column {name!r} has the string {value!r}, and {type(estimator).__name__} "
+                    "takes numbers only. Encode it, or use RBFClassifier or RBFRegressor."
+                )
     return real_array(check_array(X, estimator=estimator, input_name="X"), "X")
 
 

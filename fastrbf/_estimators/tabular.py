@@ -50,6 +50,10 @@ FIT = """Fit the model. If that fails or is interrupted, the earlier fit stays w
 
 def regression_task(loss: str, quantile: float | None) -> Task:
     if loss != "quantile":
+        if quantile is not None:
+            raise ValueError(
+                f"quantile={quantile} contradicts loss={loss!r}; pass loss='quantile' with it"
+            )
         return Task(_LOSSES[loss])
     if quantile is None:
         raise ValueError("loss='quantile' needs the parameter quantile, such as quantile=0.9")

@@ -16,7 +16,7 @@ from .kernel import Floats, Indices, monomial_powers
 from .local import Neighborhoods
 from .problem import Problem, merge_repeats, scaled_kernel
 from .progress import progress
-from .smoothing import choose_local_smoothing, choose_smoothing
+from .smoothing import choose_local_smoothing, choose_smoothing, without_copies
 from .solve import SMALL, arranged, solve, warn_of_miss
 
 _SUM_ERROR = 0.3  # the share of `tol` that a fast sum may add in evaluation
@@ -104,7 +104,7 @@ class RBFInterpolator:
         scaled, factor = scaled_kernel(basis, epsilon, degree, points)
         is_local = neighbors is not None and neighbors < count
         if given is None:
-            equally_noisy = Problem(scaled, points, values, np.ones(count))
+            equally_noisy = without_copies(Problem(scaled, points, values, np.ones(count)))
             if neighbors is not None and is_local:
                 chosen = choose_local_smoothing(equally_noisy, neighbors, verbose)
             else:

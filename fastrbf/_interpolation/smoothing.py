@@ -8,8 +8,9 @@ import math
 from functools import cache
 
 import numpy as np
-from scipy.linalg import eigh, qr
+from scipy.spatial import KDTree
 
+from .._arrays import distinct_rows
 from .._core import interpolation_loops
 from .kernel import Floats
 from .local import Neighborhoods
@@ -21,12 +22,36 @@ _MOST_EXACT_POINTS = 1000
 _PATCHES, _PATCH_POINTS = 9, 100
 _LEFT_OUT = 2000
 _SOLVE_TOL = 1e-6
+_COPY_NEIGHBORS, _COPY_DISTANCE = 12, 0.01  # a share of the distance to the last of those
 _DECADES = 16  # searched in each direction, at most
 _LEVEL = 3e-3  # a smaller relative change in the score counts as none
 
 
 def _deviations(problem: Problem) -> Floats:
     return interpolation_loops().allowed_errors(problem.values, 1.0)
+
+
+def without_copies(problem: Problem) -> Problem:
+    """A point that repeats another's value, at nearly its place, only adds to that one's weight.
+
+    It is the same measurement, as when a survey is merged twice with different rounding. Left in,
+    each would predict the other, and the data would seem to have no noise.
+    """
+    points = problem.points
+    if not problem.values.size:
+        return problem
+    with np.errstate(over="ignore"):
+        _, value, repeats = distinct_rows(problem.values.astype(np.float32))
+    rows = np.flatnonzero(repeats[value] > 1)
+    if not len(rows) or len(points) <= 2 * _COPY_NEIGHBORS:
+        return problem
+    distances, nearest = KDTree(points).query(points[rows], _COPY_NEIGHBORS)
+    same = (distances <= _COPY_DISTANCE * distances[:, -1:]) & (value[nearest] == value[rows, None])
+    original = np.arange(len(points))
+    original[rows] = np.where(same, nearest, rows[:, None]).min(axis=1)
+    kept, counts = np.unique(original, return_counts=True)
+    distinct = problem.take(kept)
+    return distinct._replace(smoothing=distinct.smoothing / counts)
 
 
 def _spectrum(problem: Problem) -> tuple[Floats, Floats]:
@@ -38,8 +63,9 @@ def _spectrum(problem: Problem) -> tuple[Floats, Floats]:
     scale = smoothing[:, None] ** -0.5
     frame = np.array([points.mean(axis=0), np.ptp(points, axis=0)])
     frame[1, frame[1] == 0] = 1
-    free = qr(scale * kernel.monomials(frame, points))[0][:, len(kernel.powers) :]
-    eigenvalues, vectors = eigh(free.T @ (scale * kernel.matrix(points) * scale.T) @ free)
+    axes = np.linalg.qr(scale * kernel.monomials(frame, points), mode="complete")[0]
+    free, matrix = axes[:, len(kernel.powers) :], scale * kernel.matrix(points) * scale.T
+    eigenvalues, vectors = np.linalg.eigh(free.T @ matrix @ free)
     return np.abs(eigenvalues), free @ vectors
 
 
@@ -54,10 +80,7 @@ def _leave_one_out(problem: Problem) -> float:
     factors = eigenvalues.max() * np.logspace(3, -14, 17 * 6 + 1)
     inverses = 1 / (eigenvalues + factors[:, None])
     diagonals = inverses @ (vectors**2).T
-    errors = [
-        np.sum((vectors @ (inverse[:, None] * parts) / diagonal[:, None]) ** 2)
-        for inverse, diagonal in zip(inverses, diagonals, strict=True)
-    ]
+    errors = sum((((inverses * part) @ vectors.T / diagonals) ** 2).sum(axis=1) for part in parts.T)
     return float(factors[np.argmin(errors)])
 
 
@@ -118,6 +141,7 @@ def choose_smoothing(problem: Problem, verbose: bool) -> float:
 def choose_local_smoothing(problem: Problem, neighbors: int, verbose: bool) -> float:
     """Predict a sample of the points, each from its nearest others."""
     kernel, points, values, noise = problem
+    neighbors = min(neighbors, len(points) - 1)
     rows = np.random.default_rng(0).permutation(len(points))[:_LEFT_OUT]
     members = Neighborhoods(problem, neighbors).nearest(points[rows], neighbors + 1)
     # Among equal points a row need not come first, or be found at all; then the farthest goes.

@@ -71,7 +71,7 @@ class Columns(Model):
                 and set(self.kinds or ()) <= set(KINDS)
                 and all(isinstance(level, str | None) for codes in self.codes for level in codes)
                 and len(self.date_orders or ()) == self.count
-                and set(self.date_orders or ()) <= {"ymd", "dmy", "mdy"}
+                and set(self.date_orders or ()) <= {"ymd", "dmy", "mdy", "hms"}
                 and self.encodings,
                 "each column must have a kind, a list of levels, and an encoding",
             )

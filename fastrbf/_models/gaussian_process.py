@@ -55,6 +55,8 @@ class KrigingSystem:
 
     def whiten(self, vectors: Array) -> Array:
         """``L^-1 @ vector``"""
+        if len(vectors) == 1:  # the routine for matrices would first repack all of L
+            return np.asarray(blas.dtrsv(self.factor, vectors[0], lower=True)[None])
         return np.asarray(blas.dtrsm(1.0, self.factor, vectors.T, lower=True).T)
 
     def residuals(self, vectors: Array) -> Array:
@@ -130,7 +132,9 @@ class GaussianProcess(RBFNetwork):
     def _explained(self, system: KrigingSystem, points: Array) -> tuple[Array, Array]:
         """W and m of the posterior covariance, which is ``variance * (basis - W W' + m m')``."""
         white = system.whiten(basis_matrix(points, self._points, self.basis))
-        return white, 1 / math.sqrt(system.mean_precision) - white @ system.u
+        # Products go through SciPy's BLAS, as the solve does: NumPy's has threads of its own.
+        along = blas.dgemv(1.0, white.T, system.u, trans=True)
+        return white, 1 / math.sqrt(system.mean_precision) - along
 
     def _scaled(self, rows: Array) -> Array:
         return np.asarray(self.input_map.apply(rows, FLOAT64) * np.sqrt(self.beta))
@@ -152,7 +156,8 @@ class GaussianProcess(RBFNetwork):
         for column, system in enumerate(self._systems()):
             white, mean = self._explained(system, points)
             prior = basis_matrix(points, points, self.basis)
-            shares[..., column] = prior - white @ white.T + np.outer(mean, mean)
+            upper = blas.dsyrk(1.0, white.T, trans=True)
+            shares[..., column] = prior - (upper + np.triu(upper, 1).T) + np.outer(mean, mean)
         shares[each, each] = np.maximum(shares[each, each], 0) + jitter_for(self.n_units)
         out: Array = shares * self.variance
         out[each, each] += self.new_noise

@@ -23,7 +23,7 @@ def with_kinds(columns: Columns, table: list[Source], categorical: CategoricalFe
         found.append(
             (kind, "ymd")
             if kind
-            else kind_of(_factorized(source, name)[0], len(source.values), name)
+            else kind_of(_factorized(source, name)[0], len(source.native), name)
         )
     kinds, orders = zip(*found, strict=True)
     return replace(columns, kinds=kinds, date_orders=orders, levels=tuple([] for _ in kinds))
@@ -38,7 +38,7 @@ def with_common_kinds(chunks: list[Columns]) -> Columns:
     return replace(
         tables[0],
         kinds=tuple(min(each, key=["category", "date", "number"].index) for each in kinds),
-        date_orders=tuple(min(each, key=["dmy", "mdy", "ymd"].index) for each in orders),
+        date_orders=tuple(min(each, key=["hms", "dmy", "mdy", "ymd"].index) for each in orders),
         levels=tuple([] for _ in range(tables[0].count)),
     )
 
@@ -122,18 +122,20 @@ def read(columns: Columns, table: list[Source], n_rows: int) -> Array:
     """Whatever its dtypes, each column is read as the kind that it had in training."""
     matrix = np.zeros((n_rows, columns.count), order="F")
     for column, (source, kind) in enumerate(zip(table, columns.all_kinds, strict=True)):
-        name = columns.name(column)
-        if kind == source.declared != "category":
-            matrix[:, column] = source.numbers()
+        if kind == "number" and (numbers := source.plain_numbers()) is not None:
+            matrix[:, column] = numbers
         elif kind == "category":
-            values, places = _factorized(source, name)
+            values, places = _factorized(source, columns.name(column))
             matrix[:, column] = _codes(values, columns, column)[places]
+        elif kind == source.declared:
+            matrix[:, column] = source.numbers()
         elif kind != "ignored":
             order = columns.date_orders[column] if columns.date_orders else "ymd"
             convert = number_of if kind == "number" else partial(days_of, order=order)
-            matrix[:, column] = _converted(source, convert, name, kind)
-        if np.isinf(matrix[:, column]).any():
-            raise ValueError(f"{name} contains infinity; replace it by a number or by a gap")
+            matrix[:, column] = _converted(source, convert, columns.name(column), kind)
+    if (infinite := np.isinf(matrix)).any():
+        name = columns.name(int(infinite.any(axis=0).argmax()))
+        raise ValueError(f"{name} contains infinity; replace it by a number or by a gap")
     return matrix
 
 

@@ -34,6 +34,7 @@ class Variant(NamedTuple):
     decay: float = 1.0
     epochs: float = 1.0
     ranks: bool = False  # whether every feature that is at all uneven gets a spline
+    output_scale: float = 1.0  # trains the output layer as if the targets were this much smaller
 
 
 SMALL = Variant("small", units=1 / 12)
@@ -124,7 +125,11 @@ def recipe_for(rows: int, features: int, n_classes: int, normalize: bool) -> Rec
 
 
 def varied(recipe: Recipe, variant: Variant, n_classes: int) -> Recipe:
+    scale = variant.output_scale
+    outputs = {name: recipe.paces[name] for name in ("weights", "bias")}
+    paces = {name: Pace(pace.rate * scale, pace.decay / scale) for name, pace in outputs.items()}
     return recipe._replace(
+        paces=recipe.paces | paces,
         units=max(int(recipe.units * variant.units) // 8 * 8, 8, 2 * n_classes),
         decay=recipe.decay * variant.decay,
         visits=recipe.visits * variant.epochs,

@@ -147,6 +147,15 @@ def test_the_cores_losses_match_their_twins(isa, dtype, loss):
     assert_allclose(by_z, np.transpose(slopes) * weights[:, None], atol=1e-5)
 
 
+def test_an_upper_quantile_follows_log_normal_targets():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 3))
+    y = np.exp(2 * X[:, 0] + rng.normal(size=len(X)))
+    model = RBFRegressor(loss="quantile", quantile=0.95, random_state=0).fit(X[:2000], y[:2000])
+    large = (X[:, 0] > 2) & (np.arange(len(X)) >= 2000)
+    assert np.mean(y[large] < model.predict(X[large])) > 0.75
+
+
 @pytest.mark.parametrize("quantile", [0.1, 0.9])
 def test_quantiles_hold_among_small_and_large_predictions(quantile):
     rng = np.random.default_rng(0)
@@ -179,6 +188,7 @@ def test_counts(kind):
     [
         ({"loss": "poisson"}, "negative"),
         ({"loss": "quantile"}, "quantile=0.9"),
+        ({"quantile": 0.9}, "pass loss='quantile'"),
         ({"loss": "quantile", "quantile": 1}, "'quantile' parameter"),
         ({"loss": "absolute_error", "solver": "lstsq"}, "contradicts loss"),
     ],

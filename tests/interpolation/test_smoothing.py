@@ -36,6 +36,16 @@ def test_the_choice_is_about_the_best(count, noise, ndim, options):
     assert_array_equal(surface(x), RBFInterpolator(y, d, smoothing=surface.smoothing, **options)(x))
 
 
+@pytest.mark.parametrize(("count", "neighbors"), [(300, None), (1200, None), (600, 25)])
+@pytest.mark.parametrize("rounding", [np.float32, np.float64])
+def test_a_survey_that_comes_twice_is_still_smoothed(count, neighbors, rounding):
+    (y, d), x = noisy(count, 0.2), twin.spread(500, 2)
+    twice = np.vstack([y, y.astype(rounding)]), np.append(d, d.astype(rounding))
+    once = RBFInterpolator(y, d, neighbors, "auto")
+    again = RBFInterpolator(*twice, neighbors and 2 * neighbors, "auto")
+    assert np.std(again(x) - twin.waves(x)) < 1.15 * np.std(once(x) - twin.waves(x))
+
+
 def test_a_small_problem_minimises_the_leave_one_out_error():
     y, d = noisy(40, 0.2)
 

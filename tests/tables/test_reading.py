@@ -25,7 +25,7 @@ def quick(kind=RBFRegressor, **options):
 
 
 def written_and_read(X):
-    return pd.read_csv(io.StringIO(X.to_csv(index=False)), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(X.to_csv(index=False)))
 
 
 FORMS = {
@@ -94,6 +94,13 @@ def test_text_that_differs_stays_apart():
         (["1.5", "2.5", "3"], "'1.5'"),
         (["2020-01-01", "2020-01-02", "-"], "'-'"),
         (["01/02/2024", "03/04/2024"], "'01/02/2024'"),
+        *[
+            ([form.format(n / 4 + 1) for n in range(30)], form.format(1.0).replace("$", "."))
+            for form in ("USD {}", "R$ {}", "{}°C", "{} km/h", "{} sq ft", "{} m2")
+        ],
+        ([f"₹{n}" for n in range(30)], "'₹0'"),
+        ([f"Tue Apr  2 10:{n:02}:00 CEST 2024" for n in range(30)], "'Tue Apr"),
+        ([f"59:{n:02}" for n in range(30)] + ["1:02:10"], "'59:00'"),
     ],
 )
 def test_numbers_and_dates_in_disguise_are_named(values, shown):
@@ -102,6 +109,50 @@ def test_numbers_and_dates_in_disguise_are_named(values, shown):
         quick().fit(X, np.arange(len(X)))
     declared = quick(categorical_features=["odd"]).fit(X, np.arange(len(X)))
     assert declared.column_kinds_ == ["category"]
+
+
+@pytest.mark.parametrize("form", ["shop {}", "A{}", "{0}-{0}", "fe80::{}a"])
+def test_names_with_numbers_are_categories(form):
+    X = pd.DataFrame({"name": [form.format(n % 40) for n in range(400)]})
+    assert quick().fit(X, np.arange(400)).column_kinds_ == ["category"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        lambda moments: moments.strftime("%H:%M:%S"),
+        lambda moments: moments.strftime("%I:%M %p"),
+        lambda moments: moments.time,
+        lambda moments: ((moments - moments[20]) * 100).astype(str),
+    ],
+)
+def test_times_and_durations_are_in_order(written):
+    moments = pd.date_range("2024-01-01 00:01", periods=200, freq="7min")
+    X = pd.DataFrame({"at": written(moments)})
+    assert (np.diff([days_of(value, "hms") for value in X["at"]]) > 0).all()
+    model = RBFRegressor(random_state=0).fit(X[::2], np.arange(0, 200, 2))
+    assert model.column_kinds_ == ["date"]
+    assert model.score(X[1::2], np.arange(1, 200, 2)) > 0.99
+
+
+def test_gaps_in_a_dictionary_of_numbers(wave):
+    X, y = wave
+    model = quick().fit(pa.table({"x": X[:, 0]}), y)
+    plain = pa.array([4.0, None, 6.0])
+    coded = pa.table({"x": plain.dictionary_encode()})
+    assert_array_equal(model.predict(coded), model.predict(pa.table({"x": plain})))
+
+
+def test_errors_name_the_remedy(table):
+    X, y = table
+    model = quick().fit(X, y)
+    for row in X.iloc[0], X.iloc[0].to_dict(), [X.iloc[0].to_dict()]:
+        with pytest.raises(ValueError, match=r"DataFrame\(\[row\]\)"):
+            model.predict(row)
+    with pytest.raises(ValueError, match="'colour' has the string"):
+        MLPRegressor().fit(X[["colour"]], y)
+    with pytest.raises(ValueError, match="several columns named 'colour'"):
+        quick().fit(X[["colour", "colour"]], y)
 
 
 @pytest.mark.parametrize("choice", [["b"], [1], [False, True], np.array([1])], ids=str)
@@ -163,5 +214,7 @@ def test_a_date_is_read_in_any_writing(moment):
     for pattern, order in [
         ("%Y-%m-%dT%H:%M:%SZ", "ymd"), ("%d/%m/%Y %H:%M:%S", "dmy"), ("%d %b %Y %H:%M:%S", "ymd"),
         ("%m/%d/%Y %I:%M:%S %p", "mdy"), ("%B %d, %Y %H:%M:%S", "dmy"),
+        ("%Y-%m-%d %H:%M:%S UTC", "ymd"), ("%Y-%m-%d %H:%M:%S +0000", "ymd"),
+        ("%a, %d %b %Y %H:%M:%S GMT", "ymd"), ("%A, %B %d, %Y, %I:%M:%S %p", "ymd"),
     ]:  # fmt: skip
         assert days_of(moment.strftime(pattern), order) == pytest.approx(expected, abs=1e-7)

@@ -1,13 +1,12 @@
 """One run of a gradient solver, from a model to a trained one."""
 
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 
 from ..._models.fitted import FittedModel, N
-from ..._models.history import History
+from ..._models.history import AdamState, History
 from ..config import SolverConfig
 from ..data import Data, Dataset
 from .adam import run_adam
@@ -46,12 +45,13 @@ def run_solver(
     """
 
     def present_model(monitor: Monitor) -> FittedModel[N]:
+        adam = monitor.adam
         return as_model(
             replace(
                 history,
                 losses=history.losses + monitor.losses,
                 held_out_losses=None if held_out is None else monitor.held_out_losses.copy(),
-                adam=deepcopy(monitor.adam),
+                adam=adam and AdamState(adam.mean.copy(), adam.square.copy(), adam.steps),
             )
         )
 

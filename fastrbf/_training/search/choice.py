@@ -9,6 +9,7 @@ import numpy as np
 from ..._arrays import Array
 from ..._models.fitted import FittedModel
 from ..._models.rbf import RBFNetwork
+from ..._models.targets import ROBUST_LOSSES
 from .. import recipe
 from ..data import Data, Dataset
 from ..gradient.run import Callback
@@ -25,6 +26,7 @@ _AMPLE = 4, 100  # rows, times the search's sample and times the features: then 
 _CLEAN = 0.25  # of a constant's loss
 # Leads, in standard errors.
 _TO_DROP, _TO_GROW, _TO_BE_LESS_SIMPLE = 2.5, 1.25, 0.5
+_MOST_OUTPUT_SCALE = 30
 _LEAST_SQUARES_UNITS, _LEAST_SQUARES_ROWS, _LEAST_SQUARES_FEATURES = 384, 400, 3
 
 
@@ -96,6 +98,19 @@ def solved_candidates(problem: Problem) -> list[Candidate]:
     return candidates
 
 
+def heavy_tailed_candidates(problem: Problem) -> list[Candidate]:
+    """A robust loss scales the targets without their outliers. If those are not noise but follow
+    the features, as with log-normal targets, only a network with larger outputs reaches them."""
+    sample = problem.sample
+    if sample.targets.loss not in ROBUST_LOSSES:
+        return []
+    scale = float(sample.target_matrix().std(axis=0).max())
+    variant = recipe.MEDIUM._replace(
+        name="heavy-tailed", output_scale=min(scale, _MOST_OUTPUT_SCALE)
+    )
+    return [ByAdam(problem, variant)] if scale > 2 else []
+
+
 def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
     """Of candidates that do about equally well, the simplest.
 
@@ -104,11 +119,11 @@ def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
     So it is on clean data, where it has little noise to overfit, and short trials understate it.
     """
     problem = race.problem
-    solved = solved_candidates(problem)
+    solved, heavy_tailed = solved_candidates(problem), heavy_tailed_candidates(problem)
     small, medium, large = (ByAdam(problem, v) for v in (recipe.SMALL, recipe.MEDIUM, recipe.LARGE))
     if problem.options.n_centers is not None:
         small, medium = ByAdam(problem, recipe.SMALL._replace(decay=6.0)), large
-    alive = [*solved[:1], small, *solved[1:], medium]  # from the simplest
+    alive = [*solved[:1], small, *solved[1:], medium, *heavy_tailed]  # from the simplest
     while len(alive) > 1 and race.next_folds():
         race.run(alive)
         scores = {candidate: race.score(candidate) for candidate in alive}
@@ -116,7 +131,7 @@ def _choose(race: Race, sure: bool) -> tuple[Candidate, float]:
             grows = scores[medium].lead_over(scores[small]) > _TO_GROW
             leads = all(
                 scores[medium].lead_over(scores[rival]) > _TO_DROP
-                for rival in solved
+                for rival in solved + heavy_tailed
                 if rival in alive
             )
             clean = scores[medium].loss < _CLEAN * race.constant_score().loss

@@ -13,7 +13,7 @@ from ..options import RBFOptions, configure
 from ..rbf import train_rbf
 from ..resources import serial_blas
 from .candidates import ByAdam, Candidate, RBFModel
-from .choice import prepared, solved_candidates, with_gain
+from .choice import heavy_tailed_candidates, prepared, solved_candidates, with_gain
 from .race import Race
 
 _USUAL_MEMBERS = 6
@@ -59,7 +59,8 @@ def train_ensemble(
 def _picks(race: Race, count: int) -> tuple[list[Candidate], dict[Candidate, float]]:
     """`count` candidates, some of them several times, and the gain of each."""
     problem = race.problem
-    alive = [*solved_candidates(problem), *(ByAdam(problem, each) for each in recipe.ENSEMBLE)]
+    alive = solved_candidates(problem) + heavy_tailed_candidates(problem)
+    alive += [ByAdam(problem, each) for each in recipe.ENSEMBLE]
     picks: list[Candidate] = []
     while race.next_folds():
         race.run(alive)
