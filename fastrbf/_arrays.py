@@ -1,7 +1,7 @@
 """Array types and small array tools that everything above the kernels shares."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,14 +12,21 @@ __all__ = [
     "FLOAT64",
     "Array",
     "DType",
+    "aligned",
     "dense_blocks",
     "distinct_rows",
     "row_blocks",
     "row_hashes",
 ]
 
+T = TypeVar("T")
 DType = np.dtype[Any]
 _BLOCK_ENTRIES = 1 << 20
+
+
+def aligned(value: T) -> T:
+    """The core needs aligned arrays, and those that Dask has sent may begin at any byte."""
+    return value.copy() if isinstance(value, np.ndarray) and not value.flags.aligned else value
 
 
 def row_blocks(n_rows: int, width: int, least: int = 1) -> Iterator[slice]:

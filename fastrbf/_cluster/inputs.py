@@ -11,7 +11,7 @@ import dask.array as da
 import numpy as np
 from scipy.sparse import issparse
 
-from .._arrays import Array
+from .._arrays import Array, aligned
 from .._estimators import inputs
 from .._estimators.base import Estimator
 from .._estimators.rows import table_of, takes_tables, training_rows
@@ -173,7 +173,9 @@ def _read(
         rows = training_rows(reader, earlier, chunk.X)[0]
     else:
         rows = read(columns, *table_of(reader, chunk.X, columns))
-    return inputs.labelled(rows, chunk.y, chunk.weights, columns, targets, factors)
+    return inputs.labelled(
+        rows, aligned(chunk.y), aligned(chunk.weights), columns, targets, factors
+    )
 
 
 def _dealt(data: Data, columns: Columns) -> mean_targets.Chunk:

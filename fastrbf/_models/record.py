@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._arrays import Array
+from .._arrays import Array, aligned
 
 Record = dict[str, Any]  # "kind" is the class's name; the other keys are its fields
 Shape = tuple[int | None, ...]  # None stands for any length but 0
@@ -27,16 +27,11 @@ class Model:
         Model._kinds[cls.__name__] = cls
 
     def __setstate__(self, state: dict[str, object]) -> None:
-        self.__dict__.update((name, _aligned(value)) for name, value in state.items())
+        self.__dict__.update((name, aligned(value)) for name, value in state.items())
 
     def to_record(self) -> Record:
         parts = {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
         return {"kind": type(self).__name__, **parts}
-
-
-def _aligned(value: object) -> object:
-    """Pickle's out-of-band buffers, which Dask uses, may begin at any byte."""
-    return value.copy() if isinstance(value, np.ndarray) and not value.flags.aligned else value
 
 
 def _plain(value: object) -> object:
@@ -50,7 +45,7 @@ def from_record(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(map(from_record, value))
     if not isinstance(value, dict):
-        return _aligned(value)
+        return aligned(value)
     parts = {name: from_record(part) for name, part in value.items() if name != "kind"}
     require(value["kind"] in Model._kinds, f"{value['kind']!r} is not a kind of model")
     return Model._kinds[value["kind"]](**parts)

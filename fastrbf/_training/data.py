@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar, Protocol, Self, TypeVar
 import numpy as np
 from scipy.special import entr, xlogy
 
-from .._arrays import Array, row_blocks
+from .._arrays import Array, aligned, row_blocks
 from .._models.columns import Columns
 from .._models.targets import ROBUST_LOSSES, Classes, Targets
 from .config import SolverConfig
@@ -76,6 +76,9 @@ class Data:
     columns: Columns
     targets: Targets
     most_sampled_rows: ClassVar[int] = 25_000  # for a search
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__dict__.update((name, aligned(value)) for name, value in state.items())
 
     @cached_property
     def n_rows(self) -> int:

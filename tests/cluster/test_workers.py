@@ -13,7 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
 import fastrbf
-from fastrbf import RBFClassifier
+from fastrbf import RBFClassifier, RBFRegressor
+from fastrbf._cluster.chunks import Chunks
 
 
 @pytest.fixture(scope="module")
@@ -62,6 +63,24 @@ def test_the_rows_stay_on_the_workers(client, monkeypatch):
     fastrbf.dask.fit(RBFClassifier(8, solver="gd", max_iter=10), X, y)
     assert 0 < sum(arrived) < X.nbytes / 10
     assert sent_by_workers() - before < X.nbytes / 6  # less than any one chunk
+
+
+@pytest.mark.parametrize("kind", [RBFClassifier, RBFRegressor])
+def test_chunks_can_move_between_workers(client, kind, monkeypatch):
+    """Each task is sent to a worker at random, which fetches the arrays at odd addresses."""
+
+    def anywhere(self, function, *each):
+        futures = [
+            client.submit(function, *arguments, pure=False, workers=[rng.choice(workers)])
+            for arguments in zip(self.items, *each, strict=True)
+        ]
+        return Chunks(futures, client, self.threads)
+
+    rng, workers = np.random.default_rng(0), list(client.nthreads())
+    monkeypatch.setattr(Chunks, "map", anywhere)
+    (X, y), local = sorted_chunks(30_006), kind(12, solver="lbfgs", max_iter=3, random_state=0)
+    remote = fastrbf.dask.fit(clone(local), X, y, sample_weight=y + 1.0)
+    assert_allclose(remote.loss_curve_, local.fit(*da.compute(X, y, y + 1.0)).loss_curve_)
 
 
 def test_a_worker_s_error_reaches_the_caller(client):
