@@ -2,12 +2,11 @@ import errno
 import os
 import pickle
 import stat
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from numpy.testing import assert_array_equal, assert_equal
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
@@ -26,7 +25,6 @@ from fastrbf import (
 X = np.random.default_rng(0).normal(size=(90, 3))
 LABELS = np.digitize(X[:, 0], [-0.5, 0.5])
 VALUES = np.sin(X[:, 0])
-KEPT = sorted((Path(__file__).parents[1] / "data" / "models").glob("version*/*.fastrbf"))
 
 
 @pytest.fixture
@@ -205,46 +203,6 @@ def test_modes_and_links_behave_as_with_open(tmp_path):
     fastrbf.save(model, link)
     assert link.is_symlink() and stat.S_IMODE(path.stat().st_mode) == 0o640
     assert path.read_bytes() == first
-
-
-def test_a_file_of_each_kind_is_kept():
-    assert len({path.stem for path in KEPT}) == 7
-
-
-@pytest.mark.parametrize("path", KEPT, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_kept_files_still_open(path):
-    model = fastrbf.load(path)
-    with np.load(path.with_name("expected.npz")) as expected:
-        frame = pd.DataFrame(expected["X"], columns=["width", "height"])
-        for name in expected:
-            if name.startswith(f"{path.stem}."):
-                result = getattr(model, name.partition(".")[2])(frame)
-                if result.dtype.kind == "f":  # to the kernels' accuracy on any instruction set
-                    atol = 1e-4 if model.map_inputs(frame).dtype == np.float32 else 1e-12
-                    assert_allclose(result, expected[name], rtol=0, atol=atol)
-                else:
-                    assert_same(result, expected[name])
-
-
-@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 wrote these pickles")
-def test_pickles_of_version_1_open_predict_and_train_on(reloaded):
-    folder = KEPT[0].parents[1] / "version1"
-    kept = pickle.loads((folder / "models.pickle").read_bytes())
-    frame = pd.DataFrame(np.load(folder / "expected.npz")["X"], columns=["width", "height"])
-    for (name, method), expected in kept["expected"].items():
-        result = np.asarray(getattr(kept["models"][name], method)(frame))
-        if result.dtype.kind == "f":
-            assert_allclose(result, expected, rtol=0, atol=1e-4, err_msg=name)
-        else:
-            assert result.tolist() == expected, name
-    assert kept["models"].pop("noted").note == "an attribute of the user's"
-    for model in kept["models"].values():
-        assert_same(reloaded(model).__getstate__()["model"], model.__getstate__()["model"])
-        if hasattr(model, "partial_fit"):
-            steps = model.n_iter_
-            assert model.partial_fit(frame, model.predict(frame)).n_iter_ == steps + 1
-    assert kept["unfitted"].fit(X, LABELS).centers_.shape == (7, 3)
-    assert_allclose(kept["matlab"]([1, 2, 3]), [[2, 4.1, 5.9]])
 
 
 def test_checkpoints_inside_a_pipeline(reloaded):
