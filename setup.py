@@ -127,7 +127,7 @@ class BuildCore(build_ext):
             try:
                 objects = self.compiler.compile([str(probe)], folder, extra_postargs=compiling)
                 self.compiler.link_shared_object(objects, "probe", folder, extra_postargs=linking)
-            except (CompileError, LinkError):
+            except CompileError, LinkError:
                 return False
         return True
 

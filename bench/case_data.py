@@ -32,8 +32,8 @@ class Data:
         self.centers, self.beta, self.folder = self.X[:UNITS], 1 / features, folder
 
 
-Pair = tuple[Call, Call]  # Ours, then the alternative.
-Cases = dict[str, tuple[str, Callable[[Data], Pair]]]  # Each has its alternative's name.
+type Pair = tuple[Call, Call]  # Ours, then the alternative.
+type Cases = dict[str, tuple[str, Callable[[Data], Pair]]]  # Each has its alternative's name.
 
 
 def methods(models: list, name: str, *arguments: Any, **options: Any) -> Pair:

@@ -20,7 +20,7 @@ from sklearn.metrics import pairwise
 
 import fastrbf
 
-Case = tuple[str, Call, Call]  # Its size, our call and theirs.
+type Case = tuple[str, Call, Call]  # Its size, our call and theirs.
 
 
 def density(method: str, far: bool = False) -> Iterator[Case]:

@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_info
 
 import fastrbf
 
-Call = Callable[[], Any]
-Row = dict[str, Any]
+type Call = Callable[[], Any]
+type Row = dict[str, Any]
 
 OURS = "fastrbf"
 MB = 1e6
@@ -222,7 +222,7 @@ class Table:
         self._print([self._format(key, row.get(key)) for key in self.widths])
 
     def _print(self, cells: Sequence[str]) -> None:
-        padded = map(str.ljust, cells, self.widths.values())
+        padded = map(str.ljust, cells, self.widths.values(), strict=True)
         print(f"| {' | '.join(padded)} |", flush=True)
 
     @staticmethod

@@ -31,7 +31,7 @@ class Problem(NamedTuple):
 
 # Given centres and widths, makes a function of (rows, out): activations, or without widths the
 # squared distances.
-Layer = Callable[[Any, Any], Callable[..., Any]]
+type Layer = Callable[[Any, Any], Callable[..., Any]]
 
 
 def _sq_norms(rows: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_limits
 
 import fastrbf
 
-Shape = tuple[int, int, int, int]  # Rows, features, units, outputs.
+type Shape = tuple[int, int, int, int]  # Rows, features, units, outputs.
 
 MAIN_SHAPES = {
     "tiny": (48, 2, 64, 2),

@@ -20,8 +20,8 @@ from sklearn.preprocessing import scale
 
 import fastrbf
 
-Predict = Callable[[np.ndarray], np.ndarray]
-Fit = Callable[[np.ndarray, np.ndarray], Predict]
+type Predict = Callable[[np.ndarray], np.ndarray]
+type Fit = Callable[[np.ndarray, np.ndarray], Predict]
 RATE = 1e-3
 TEST_ROWS = 4000
 

@@ -25,7 +25,7 @@ from surrogate_functions import FUNCTIONS, Function
 
 from fastrbf import GPRegressor, RBFRegressor
 
-Predict = Callable[[np.ndarray], np.ndarray]
+type Predict = Callable[[np.ndarray], np.ndarray]
 NOISES = 0.0, 0.05, 0.2  # in deviations of the function
 COVERAGE_SEEDS = 5
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from ._kernels.density import gaussian_kde
     from ._storage.files import load, save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "GPRegressor",

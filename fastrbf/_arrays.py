@@ -1,7 +1,7 @@
 """Array types and small array tools that everything above the kernels shares."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,12 +19,11 @@ __all__ = [
     "row_hashes",
 ]
 
-T = TypeVar("T")
 DType = np.dtype[Any]
 _BLOCK_ENTRIES = 1 << 20
 
 
-def aligned(value: T) -> T:
+def aligned[T](value: T) -> T:
     """The core needs aligned arrays, and those that Dask has sent may begin at any byte."""
     return value.copy() if isinstance(value, np.ndarray) and not value.flags.aligned else value
 

@@ -1,7 +1,7 @@
 """Fitting and predicting on Dask arrays and DataFrames. The rows stay on the workers."""
 
 import copy
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -22,10 +22,8 @@ from ._training.recipe import sample_size
 
 __all__ = ["fit", "predict", "predict_proba"]
 
-_Model = TypeVar("_Model", bound=Trained[Any])
 
-
-def fit(est: _Model, X: Any, y: Any, sample_weight: Any = None) -> _Model:
+def fit[Model: Trained[Any]](est: Model, X: Any, y: Any, sample_weight: Any = None) -> Model:
     """Fit an estimator on Dask's current scheduler. If that fails, the earlier fit stays whole.
 
     The chunks are computed once, and held until the fit ends. Only parameters, gradients, column

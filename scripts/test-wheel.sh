@@ -7,7 +7,7 @@ age=${1:-}
 case $age in
     oldest)
         pins=$(sed -n '/^dependencies/,/^]/s/ *"\(.*\)>=\(.*\)",/\1==\2/p' pyproject.toml)
-        pins="$pins pyarrow<21" ;;  # Dask loads it, and its latest needs NumPy 2
+        ;;
     newest) pins= ;;
     *) echo "usage: $0 oldest|newest [pytest arguments]" >&2; exit 2 ;;
 esac

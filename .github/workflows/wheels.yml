@@ -46,7 +46,7 @@ jobs:
           init-shell: none
 
       - name: Build and test
-        uses: pypa/cibuildwheel@v3.2.0
+        uses: pypa/cibuildwheel@v4.4.0
         env:
           LIBOMP: ${{ runner.temp }}/mamba/envs/libomp
 

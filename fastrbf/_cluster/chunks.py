@@ -21,7 +21,7 @@ class Chunks:
     threads: dict[str, int]  # of each worker
 
     @classmethod
-    def hold(cls, delayed: Sequence[Any]) -> "Chunks":
+    def hold(cls, delayed: Sequence[Any]) -> Chunks:
         client = getattr(get_scheduler(), "__self__", None)
         if not hasattr(client, "who_has"):
             return cls(list(dask.compute(*delayed)), None, {})
@@ -31,10 +31,10 @@ class Chunks:
         """An argument that travels to each worker once, however many calls take it."""
         return message if self.client is None else self.client.submit(bytes, message, pure=False)
 
-    def map(self, function: Callable[..., Any], *each: Sequence[Any]) -> "Chunks":
+    def map(self, function: Callable[..., Any], *each: Sequence[Any]) -> Chunks:
         """Hold ``function(chunk, ...)``; the other sequences have an argument for each chunk."""
         if self.client is None:
-            return Chunks(list(map(function, self.items, *each)), None, {})
+            return Chunks(list(map(function, self.items, *each, strict=True)), None, {})
         futures = self.client.map(function, self.items, *each, pure=False)
         return Chunks(futures, self.client, self.threads)
 

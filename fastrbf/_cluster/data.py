@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,6 @@ from .chunks import Chunks
 if TYPE_CHECKING:
     from .._core.engine import Engine
 
-T = TypeVar("T")
 _GUIDE_BATCH = 256
 _LEAST_ROUNDS = 450
 
@@ -71,9 +70,7 @@ class ClusterData:
         within = [pieces[i] - (stops[i] - sizes[i]) for i in wanted]
         return Data.joined(holders.map(partial(shard.pick, label=label), within).gather())
 
-    def split(
-        self, fraction: float, rng: np.random.Generator
-    ) -> tuple["ClusterData", "ClusterData"]:
+    def split(self, fraction: float, rng: np.random.Generator) -> tuple[ClusterData, ClusterData]:
         """Each shard holds out a stratified part of its own rows."""
         seeds = rng.integers(2**63, size=len(self.shards.items)).tolist()
 
@@ -84,7 +81,7 @@ class ClusterData:
 
         return part(False), part(True)
 
-    def map_partitions(self, function: Callable[[list[Data]], T]) -> list[T]:
+    def map_partitions[T](self, function: Callable[[list[Data]], T]) -> list[T]:
         return self.shards.per_worker(shard.call, self.shards.share(pickle.dumps(function)))
 
     def _round(
@@ -120,7 +117,7 @@ class ClusterData:
     def adam_epoch(
         self,
         parameters: TrainableParameters,
-        adam: "Engine.Adam",
+        adam: Engine.Adam,
         config: SolverConfig,
         rates: Array,
         rng: np.random.Generator | None,

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from .engine import Engine
     from .interpolator import Interpolator
 
-engines: "dict[int, Engine]" = {}  # by the bits of their precision
+engines: dict[int, Engine] = {}  # by the bits of their precision
 _isa = ""
 
 
@@ -45,17 +45,17 @@ def select(isa: str) -> None:
     _isa = isa
 
 
-def engine_for(dtype: "np.dtype[Any]") -> "Engine":
+def engine_for(dtype: np.dtype[Any]) -> Engine:
     return engines[8 * dtype.itemsize]
 
 
-def interpolation_loops() -> "Interpolator":
+def interpolation_loops() -> Interpolator:
     """The loops of ``RBFInterpolator`` for the instruction set in use, loaded on first use."""
     return _interpolation_loops(_isa)
 
 
 @cache
-def _interpolation_loops(isa: str) -> "Interpolator":
+def _interpolation_loops(isa: str) -> Interpolator:
     module: Any = import_module(f".{isa}_interpolator", __name__)
     module.cap_threads(thread_cap())
     return module

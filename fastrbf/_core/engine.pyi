@@ -1,12 +1,12 @@
 """For type checkers alone: engine.pyx is built under other names, such as `avx2_float32`."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Array: TypeAlias = NDArray[Any]
+type _Array = NDArray[Any]
 
 class Engine:
     """What each of those modules holds."""

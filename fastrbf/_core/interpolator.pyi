@@ -1,14 +1,14 @@
 """For type checkers alone: interpolator.pyx is built under names such as `avx2_interpolator`."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats: TypeAlias = NDArray[np.float64]
-_Indices: TypeAlias = NDArray[np.intp]
-_Members: TypeAlias = NDArray[np.int32]
+type _Floats = NDArray[np.float64]
+type _Indices = NDArray[np.intp]
+type _Members = NDArray[np.int32]
 
 class _Level(Protocol):
     spans: _Indices

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, is_classifier
@@ -26,8 +26,6 @@ from .rules import Rule, check_parameters
 if TYPE_CHECKING:
     from .._core.engine import Engine
 
-N = TypeVar("N", bound=Network)
-
 
 def numbers(value: ArrayLike, name: str) -> Array:
     """An array, or a NumPy scalar. An array is not copied, so later edits to it take effect."""
@@ -42,7 +40,7 @@ def fitted(path: str, convert: Callable[[Any, str], object] | None = None) -> An
     """
     get = attrgetter(path)
 
-    def assign(estimator: "Estimator[Any]", value: object) -> None:
+    def assign(estimator: Estimator[Any], value: object) -> None:
         assert convert is not None
         model, (part, field) = estimator._fitted, path.split(".")
         changed = replace(getattr(model, part), **{field: convert(value, field)})
@@ -58,7 +56,7 @@ def default_parameters(kind: type) -> dict[str, Any]:
     return {name: item.default for name, item in inspect.signature(ours).parameters.items()}
 
 
-class Estimator(BaseEstimator, Generic[N]):
+class Estimator[N: Network](BaseEstimator):
     """Each public subclass has the module ``fastrbf``, so that pickles name nothing private."""
 
     _rules: ClassVar[dict[str, Rule]]
@@ -133,7 +131,7 @@ class Estimator(BaseEstimator, Generic[N]):
         if model is not None:
             self._model = model
 
-    def _outputs(self, X: ArrayLike, *head: "Engine.Layer") -> Array:
+    def _outputs(self, X: ArrayLike, *head: Engine.Layer) -> Array:
         """The network's outputs, put through any further layers in `head`.
 
         The core notices NaN as it reads, so a plain array is searched for gaps only then.

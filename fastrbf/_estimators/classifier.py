@@ -20,7 +20,7 @@ class Classifier(ClassifierMixin, Estimator[Any]):
     classes_: Array = fitted("targets.classes", lambda classes, _: np.asarray(classes))
     _multilabel: bool = fitted("targets.multilabel")
 
-    def _logits(self, X: ArrayLike, *head: "Engine.Layer") -> Array:
+    def _logits(self, X: ArrayLike, *head: Engine.Layer) -> Array:
         """One for each class or label, put through any further layers in `head`."""
         model = self._fitted
         if model.targets.n_outputs == 1:  # a logistic output z is a softmax over (0, z)

@@ -160,7 +160,7 @@ def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Array | Non
     return weights
 
 
-Survey = Labels | ColumnSummary | None
+type Survey = Labels | ColumnSummary | None
 
 
 def survey(y: Array, weights: Array | None, task: Task) -> Survey:

@@ -29,7 +29,7 @@ class Reader(BaseEstimator):
     """What reading `X` needs of an estimator, also of one that is not yet fitted."""
 
     @classmethod
-    def like(cls, estimator: BaseEstimator, columns: Columns) -> "Reader":
+    def like(cls, estimator: BaseEstimator, columns: Columns) -> Reader:
         reader = cls()
         reader.n_features_in_ = columns.count
         if columns.names is not None:

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-Seed = int | np.random.RandomState | np.random.Generator | None
+type Seed = int | np.random.RandomState | np.random.Generator | None
 
 
 class Rule(NamedTuple):
     description: str
     accepts: Callable[[Any], bool]
 
-    def __or__(self, other: "Rule") -> "Rule":
+    def __or__(self, other: Rule) -> Rule:
         return Rule(
             f"{self.description}, or {other.description}",
             lambda value: self.accepts(value) or other.accepts(value),

@@ -8,19 +8,20 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
 from .._models.fitted import FittedModel
+from .._models.network import Network
 from .._training.data import Data, Dataset
-from .base import Estimator, N, fitted
+from .base import Estimator, fitted
 from .inputs import Task, declared_classes, has_no_weight, training_data
 from .rules import Seed, generator
 
 
-def _uses_adam(estimator: "Trained[Any]") -> bool:
+def _uses_adam(estimator: Trained[Any]) -> bool:
     if estimator.solver not in ("adam", "auto"):
         raise AttributeError(f"partial_fit needs solver='adam', not {estimator.solver!r}")
     return True
 
 
-class Trained(Estimator[N]):
+class Trained[N: Network](Estimator[N]):
     """A subclass turns its parameters into a task and a configuration, and calls training."""
 
     solver: str

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from itertools import combinations_with_replacement
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from .._core import interpolation_loops
 from .._kernels.functions import activations
 
-Floats: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Indices = NDArray[np.intp]
 
 
 class Traits(NamedTuple):

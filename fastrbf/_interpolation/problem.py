@@ -17,7 +17,7 @@ class Problem(NamedTuple):
     values: Floats  # (points, columns)
     smoothing: Floats
 
-    def take(self, rows: Indices) -> "Problem":
+    def take(self, rows: Indices) -> Problem:
         return Problem(self.kernel, self.points[rows], self.values[rows], self.smoothing[rows])
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TypeAlias
 
-Report: TypeAlias = Callable[[float], None]
+type Report = Callable[[float], None]
 
 _SILENT: AbstractContextManager[Report] = nullcontext(lambda share: None)
 

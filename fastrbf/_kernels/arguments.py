@@ -43,7 +43,7 @@ def real_array(value: ArrayLike, name: str) -> Array:
     return np.require(array, code, "A").view(code)
 
 
-def as_points(X: Any, centers: Any) -> tuple[Array, Array, "Engine"]:
+def as_points(X: Any, centers: Any) -> tuple[Array, Array, Engine]:
     """Two matrices with the same features, and the engine of their precision."""
     bits = shared_precision(X, centers)
     if not bits:
@@ -64,14 +64,14 @@ def beta_matrix(beta: Any) -> Array:
 
 
 def radial_layer(
-    engine: "Engine",
+    engine: Engine,
     centers: Array,
     beta: Any,
     weights: Array | None,
     bias: Any,
     normalize: bool = False,
     basis: str = "gaussian",
-) -> "Engine.Radial":
+) -> Engine.Radial:
     """The core's layer, for parameters in their public shapes; with no weights, the units alone."""
     return engine.fixed_radial(centers, beta, weights, bias, normalize, basis)
 

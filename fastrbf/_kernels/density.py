@@ -44,7 +44,7 @@ class gaussian_kde(stats.gaussian_kde):
         log_density = self._log_density(x)
         return super().logpdf(x) if log_density is None else log_density
 
-    def marginal(self, dimensions: ArrayLike) -> "gaussian_kde":
+    def marginal(self, dimensions: ArrayLike) -> gaussian_kde:
         """The estimate for the given `dimensions` alone."""
         kde = super().marginal(dimensions)
         return gaussian_kde(kde.dataset, kde.factor, kde.weights)

@@ -4,20 +4,16 @@ Each takes the calls that the core covers and hands every other call, untouched,
 Malformed calls go the same way, so the errors are the original's own and follow its version.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from .._core import engines
 from .._core.arrays import is_readable, shared_precision
 from .arguments import FLOAT64, real_array
-
-if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
 
 # SciPy's names for the two covered metrics, and whether each takes the square root.
 _TAKES_ROOT = {
@@ -226,7 +222,7 @@ def _scipy_matrix(value: Any) -> Any:
         return value
     try:
         array = np.asarray(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     # SciPy refuses objects, and answers in long double when given it.
     covered = array.dtype.kind in "biuf" and array.dtype.char != "g"
@@ -260,7 +256,7 @@ def _sklearn_matrix(value: Any) -> NDArray[Any] | None:
         try:
             given = np.asarray(value)
             array = real_array(given, "X")
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return None
         if not given.dtype.isnative:  # to scikit-learn only native float32 is float32
             array = array.astype(FLOAT64)

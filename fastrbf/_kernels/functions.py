@@ -159,7 +159,7 @@ def _check_network(
     weights: ArrayLike,
     bias: ArrayLike | None,
     basis: str,
-) -> "tuple[Engine, Array, Array, Array, Array, Array]":
+) -> tuple[Engine, Array, Array, Array, Array, Array]:
     """The engine, and the arguments that `forward`, `backward` and `loss_and_grad` share."""
     X, centers, engine = as_points(X, centers)
     beta = as_beta(beta, centers)
@@ -169,14 +169,14 @@ def _check_network(
 
 
 def differentiate(
-    engine: "Engine",
+    engine: Engine,
     X: Array,
     centers: Array,
     beta: Array,
     weights: Array | None,
     bias: Array | None,
     basis: str,
-    targets: "Engine.Targets",
+    targets: Engine.Targets,
     by_inputs: bool,
 ) -> tuple[float, Gradients]:
     """The loss and its gradients, for checked arguments.

@@ -15,7 +15,7 @@ from .encodings import Encoding, Numbers
 from .record import Model, require, require_count, require_kind, require_numbers
 
 KINDS = ("number", "category", "date", "ignored")
-Levels = list[str | None]
+type Levels = list[str | None]
 
 
 @dataclass(frozen=True, eq=False)

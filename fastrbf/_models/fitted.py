@@ -1,7 +1,7 @@
 """The whole of what `fit` learns."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,11 +16,9 @@ from .targets import NO_TARGETS, Classes, Targets, Values
 if TYPE_CHECKING:
     from .._core.engine import Engine
 
-N = TypeVar("N", bound=Network, covariant=True)
-
 
 @dataclass(frozen=True, eq=False)
-class FittedModel(Model, Generic[N]):
+class FittedModel[N: Network](Model):
     """A table goes through `columns` to rows of numbers, and through `network` to `targets`."""
 
     columns: Columns
@@ -44,7 +42,7 @@ class FittedModel(Model, Generic[N]):
         n_values = n_outputs if isinstance(self.targets, Values) else 0
         self.history.check(n_inputs, self.network.input_map.n_mapped, n_values)
 
-    def table_outputs(self, matrix: Array, *head: "Engine.Layer") -> Array:
+    def table_outputs(self, matrix: Array, *head: Engine.Layer) -> Array:
         """`Network.outputs` for a table as it was read, with new levels averaged out."""
         columns, network, loss = self.columns, self.network, self.targets.loss
         stand_ins = columns.stand_ins

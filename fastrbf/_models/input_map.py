@@ -30,7 +30,7 @@ class Splines(Model):
             "the splines must rise, and belong to columns of X",
         )
 
-    def in_core(self, dtype: DType = FLOAT64) -> "Engine.Splines":
+    def in_core(self, dtype: DType = FLOAT64) -> Engine.Splines:
         return engine_for(dtype).Splines(self.columns, np.ascontiguousarray(self.knots))
 
 
@@ -73,7 +73,7 @@ class InputMap(Model):
         require_numbers("warp_shapes", self.warp_shapes, (n_inputs, 3 + 2 * ramps))
         require_numbers("mix", self.mix, (n_inputs, None))
 
-    def layers(self, dtype: DType) -> "tuple[Engine.Layer, ...]":
+    def layers(self, dtype: DType) -> tuple[Engine.Layer, ...]:
         """The last one is the mix."""
         if self.mix is None:
             return ()
@@ -88,11 +88,11 @@ class InputMap(Model):
 
     def network(
         self,
-        layers: "tuple[Engine.Layer, ...]",
+        layers: tuple[Engine.Layer, ...],
         dtype: DType,
-        reparametrizations: "tuple[Engine.Reparametrization, ...]" = (),
+        reparametrizations: tuple[Engine.Reparametrization, ...] = (),
         least_size: int = 0,
-    ) -> "Engine.Network":
+    ) -> Engine.Network:
         """The core's network of `layers`, which reads rows in the units of X."""
         splines = None if self.splines is None else self.splines.in_core(dtype)
         return engine_for(dtype).Network(

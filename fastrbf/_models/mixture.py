@@ -41,7 +41,7 @@ class Mixture(Network):
             member.check(n_inputs, n_outputs)
             history.check(n_inputs, member.n_mapped, 0)
 
-    def outputs(self, rows: Array, *head: "Engine.Layer") -> Array:
+    def outputs(self, rows: Array, *head: Engine.Layer) -> Array:
         total = np.zeros(())
         for weight, member in zip(self.weights, self.members, strict=True):
             total = total + weight * predictions(member.outputs(rows), self.loss)

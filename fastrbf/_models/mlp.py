@@ -39,7 +39,7 @@ class MLPNetwork(Network):
             f"the last layer must have the {n_outputs} outputs of the classes or targets",
         )
 
-    def layers(self) -> "tuple[Engine.Layer, ...]":
+    def layers(self) -> tuple[Engine.Layer, ...]:
         dense, last = engine_for(self.dtype).Dense, len(self.coefs) - 1
         return tuple(
             dense(

@@ -28,7 +28,7 @@ class Network(Model):
         require_kind("input_map", self.input_map, InputMap)
         self.input_map.check(n_inputs)
 
-    def layers(self) -> "tuple[Engine.Layer, ...]":
+    def layers(self) -> tuple[Engine.Layer, ...]:
         """Those after the input map. They are made at each call, so they follow edits in place."""
         raise NotImplementedError
 
@@ -36,11 +36,11 @@ class Network(Model):
         """The network whose outputs are ``outputs @ matrix + shift``."""
         raise NotImplementedError
 
-    def core_network(self, *head: "Engine.Layer") -> "Engine.Network":
+    def core_network(self, *head: Engine.Layer) -> Engine.Network:
         layers = self.input_map.layers(self.dtype) + self.layers() + head
         return self.input_map.network(layers, self.dtype)
 
-    def outputs(self, rows: Array, *head: "Engine.Layer") -> Array:
+    def outputs(self, rows: Array, *head: Engine.Layer) -> Array:
         """A row of outputs for each row, put through any further layers in `head`."""
         network = self.core_network(*head)
         out = np.empty((len(rows), network.outputs), self.dtype)
@@ -71,7 +71,7 @@ class Network(Model):
         return out
 
 
-def through(layers: "tuple[Engine.Layer, ...]", values: Array, dtype: DType = FLOAT64) -> Array:
+def through(layers: tuple[Engine.Layer, ...], values: Array, dtype: DType = FLOAT64) -> Array:
     """`values` put through any layers of that precision."""
     if not layers:
         return values

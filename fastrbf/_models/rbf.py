@@ -62,7 +62,7 @@ class RBFNetwork(Network):
     def n_mapped(self) -> int:
         return self.input_map.n_mapped
 
-    def layers(self) -> "tuple[Engine.Layer, ...]":
+    def layers(self) -> tuple[Engine.Layer, ...]:
         parameters = self.mapped_centers, self.beta, self.weights, self.bias
         return (radial_layer(engine_for(self.dtype), *parameters, self.normalize, self.basis),)
 

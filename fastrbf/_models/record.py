@@ -8,8 +8,8 @@ import numpy as np
 
 from .._arrays import Array, aligned
 
-Record = dict[str, Any]  # "kind" is the class's name; the other keys are its fields
-Shape = tuple[int | None, ...]  # None stands for any length but 0
+type Record = dict[str, Any]  # "kind" is the class's name; the other keys are its fields
+type Shape = tuple[int | None, ...]  # None stands for any length but 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,7 @@ class Model:
     behaviour of the models stored without it.
     """
 
-    _kinds: ClassVar[dict[str, type["Model"]]] = {}
+    _kinds: ClassVar[dict[str, type[Model]]] = {}
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -59,7 +59,7 @@ class KernelSmoother(RBFNetwork):
             mapped /= np.maximum(np.abs(mapped).max(axis=1, keepdims=True) / self._reach, 1)
         return mapped if self.shares is None else np.pad(mapped, ((0, 0), (0, 1)))
 
-    def outputs(self, rows: Array, *head: "Engine.Layer") -> Array:
+    def outputs(self, rows: Array, *head: Engine.Layer) -> Array:
         plain = self._plain()
         blocks = [plain.outputs(self._prepared(rows[block])) for block in row_blocks(*rows.shape)]
         out = np.concatenate(blocks)
@@ -74,7 +74,7 @@ class KernelSmoother(RBFNetwork):
     def activations(self, rows: Array) -> Array:
         return self._plain().mapped_activations(self._prepared(rows))
 
-    def with_spread(self, spread: float) -> "KernelSmoother":
+    def with_spread(self, spread: float) -> KernelSmoother:
         return replace(self, spread=spread, beta=beta_of(spread))
 
 

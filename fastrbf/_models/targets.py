@@ -64,7 +64,7 @@ class Values(Model):
         require_choice("the loss", self.loss, "squared", "absolute", "quantile", "poisson")
         require(0 < require_numbers("quantile", self.quantile, ()) < 1, "quantile is out of range")
 
-    def scaled_to(self, mean: Array, deviation: Array) -> "Values":
+    def scaled_to(self, mean: Array, deviation: Array) -> Values:
         if self.loss == "poisson":
             mean, deviation = np.zeros_like(mean), mean
         shape, scale = np.shape(self.offset), np.where(deviation > 0, deviation, 1.0)
@@ -80,5 +80,5 @@ class Values(Model):
         return out if isinstance(self.offset, np.ndarray) else out.ravel()
 
 
-Targets = Classes | Values
+type Targets = Classes | Values
 NO_TARGETS = Values(np.zeros(0), np.ones(0))  # those of a transformer

@@ -6,7 +6,7 @@ from typing import Any
 from .._models.record import Model, from_record
 from . import version1
 
-State = dict[str, Any]
+type State = dict[str, Any]
 
 FORMAT_VERSION = 2
 # Each takes the state of the version that it stands under, and returns that of the next one.

@@ -12,7 +12,7 @@ from .._models.columns import Columns, Levels
 from .sources import Source
 from .text import days_of, kind_of, level_of, number_of
 
-CategoricalFeatures = str | Sequence[str | int | bool] | Array | None
+type CategoricalFeatures = str | Sequence[str | int | bool] | Array | None
 
 
 def with_kinds(columns: Columns, table: list[Source], categorical: CategoricalFeatures) -> Columns:

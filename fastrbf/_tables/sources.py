@@ -32,7 +32,7 @@ class Source:
         self.native = native
 
     @cached_property
-    def values(self) -> "nw.Series[Any] | Array":
+    def values(self) -> nw.Series[Any] | Array:
         if isinstance(self.native, np.ndarray):
             return self.native
         series: nw.Series[Any] = nw.from_native(self.native, series_only=True)
@@ -90,7 +90,7 @@ class Source:
         return [*present, None], np.fromiter(map(seen.__getitem__, items), np.intp, len(items))
 
 
-def _floats(series: "nw.Series[Any]") -> Array:
+def _floats(series: nw.Series[Any]) -> Array:
     if series.implementation.is_pandas():  # a cast would cost ten times as much
         return np.asarray(series.to_native().to_numpy(np.float64, na_value=np.nan))
     # pyarrow refuses to cast an integer that float64 would round.

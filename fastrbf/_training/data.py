@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
 
 import numpy as np
 from scipy.special import entr, xlogy
@@ -19,7 +19,6 @@ from .summary import ColumnSummary
 if TYPE_CHECKING:
     from .._core.engine import Engine
 
-T = TypeVar("T")
 ROWS_OF_A_MISSED_CLASS = 4
 _SPARSE_WINDOW = 1 << 22  # entries that are dense at a time
 
@@ -40,13 +39,13 @@ class Dataset(Protocol):
     @property
     def most_sampled_rows(self) -> int: ...
 
-    def sample(self, size: int, rng: np.random.Generator) -> "Data":
+    def sample(self, size: int, rng: np.random.Generator) -> Data:
         """About `size` rows in memory, with some of every class."""
 
     def split(self, fraction: float, rng: np.random.Generator) -> tuple[Self, Self]:
         """A training part, and a stratified held-out part."""
 
-    def map_partitions(self, function: "Callable[[list[Data]], T]") -> list[T]:
+    def map_partitions[T](self, function: Callable[[list[Data]], T]) -> list[T]:
         """Call `function` wherever rows lie, with the rows that lie there."""
 
     def mean_loss(self, parameters: TrainableParameters, gradient: Array | None = None) -> float:
@@ -58,7 +57,7 @@ class Dataset(Protocol):
     def adam_epoch(
         self,
         parameters: TrainableParameters,
-        adam: "Engine.Adam",
+        adam: Engine.Adam,
         config: SolverConfig,
         rates: Array,
         rng: np.random.Generator | None,
@@ -93,7 +92,7 @@ class Data:
         parts = self.dense_parts()
         return ColumnSummary.merged([ColumnSummary.of(part.X, part.weights) for part in parts])
 
-    def dense_parts(self) -> "Iterable[Data]":
+    def dense_parts(self) -> Iterable[Data]:
         """The rows in place, or sparse ones a block at a time."""
         if isinstance(self.X, np.ndarray):
             return (self,)
@@ -112,21 +111,21 @@ class Data:
     def counted_rows(self) -> Array:
         return np.arange(len(self.X)) if self.weights is None else np.flatnonzero(self.weights)
 
-    def take(self, rows: Array | slice) -> "Data":
+    def take(self, rows: Array | slice) -> Data:
         weights = None if self.weights is None else self.weights[rows]
         return Data(self.X[rows], self.y[rows], weights, self.columns, self.targets)
 
-    def counted(self) -> "Data":
+    def counted(self) -> Data:
         """In memory, as an array."""
         whole = self.n_rows == len(self.X) and isinstance(self.X, np.ndarray)
         return self if whole else self._counted_copy
 
     @cached_property
-    def _counted_copy(self) -> "Data":
+    def _counted_copy(self) -> Data:
         return self.take(self.counted_rows())
 
     @staticmethod
-    def joined(parts: "list[Data]") -> "Data":
+    def joined(parts: list[Data]) -> Data:
         plain = all(part.weights is None for part in parts)
         return replace(
             parts[0],
@@ -135,7 +134,7 @@ class Data:
             weights=None if plain else np.concatenate([part.row_weights for part in parts]),
         )
 
-    def sample(self, size: int, rng: np.random.Generator) -> "Data":
+    def sample(self, size: int, rng: np.random.Generator) -> Data:
         if self.n_rows <= size:
             return self.counted()
         return draw(self.class_counts(), self.pick, size, rng)
@@ -147,14 +146,14 @@ class Data:
         labels = self.labels if self.weights is None else self.labels[self.weights > 0]
         return np.bincount(labels, minlength=self.targets.n_outputs + 1)
 
-    def pick(self, places: Array, label: int | None = None) -> "Data":
+    def pick(self, places: Array, label: int | None = None) -> Data:
         """The rows at those places among the rows that count, or among those of one class."""
         if self.weights is None and label is None:
             return self.take(places)
         rows = self.counted_rows()
         return self.take((rows if label is None else rows[self.y[rows] == label])[places])
 
-    def split(self, fraction: float, rng: np.random.Generator) -> tuple["Data", "Data"]:
+    def split(self, fraction: float, rng: np.random.Generator) -> tuple[Data, Data]:
         """The training part is not a copy: in it the held-out rows have no weight."""
         weights, counts = self.row_weights.copy(), self.class_counts()
         labels = 0 if self.labels is None else self.labels
@@ -224,12 +223,12 @@ class Data:
         outputs = np.broadcast_to(self.best_constant(), self.y.shape)
         return max(float(np.average(self.losses(outputs), weights=self.weights)), 1e-3)
 
-    def map_partitions(self, function: "Callable[[list[Data]], T]") -> list[T]:
+    def map_partitions[T](self, function: Callable[[list[Data]], T]) -> list[T]:
         return [function([self])]
 
     def core_targets(
-        self, engine: "Engine", weight_scale: float, smoothing: Array | None = None
-    ) -> "Engine.Targets":
+        self, engine: Engine, weight_scale: float, smoothing: Array | None = None
+    ) -> Engine.Targets:
         targets, offset, scale, quantile = self.targets, None, None, 0.5
         if not isinstance(targets, Classes):
             quantile = targets.quantile
@@ -262,7 +261,7 @@ class Data:
     def adam_epoch(
         self,
         parameters: TrainableParameters,
-        adam: "Engine.Adam",
+        adam: Engine.Adam,
         config: SolverConfig,
         rates: Array,
         rng: np.random.Generator | None,
@@ -307,6 +306,6 @@ def draw(
     """`size` rows at random, and a few of each class that those miss. `pick` is as `Data.pick`."""
     parts = [pick(np.sort(rng.choice(class_counts.sum(), size, replace=False)), None)]
     if parts[0].labels is not None:
-        for label in np.setdiff1d(np.flatnonzero(class_counts), parts[0].labels):
+        for label in np.setdiff1d(np.flatnonzero(class_counts), parts[0].labels).tolist():
             parts.append(pick(np.arange(min(ROWS_OF_A_MISSED_CLASS, class_counts[label])), label))
     return parts[0] if len(parts) == 1 else Data.joined(parts)

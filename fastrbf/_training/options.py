@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from . import recipe as recipes
 from .config import RBFConfig, SolverConfig
 from .data import Dataset
 
-T = TypeVar("T")
 _WIDTHS = ["shared", "unit", "feature"]
 _MOST_LIKELIHOOD_WIDTHS = 64  # the search's time grows with their number
 
@@ -79,7 +77,7 @@ class RBFOptions:
         return self.centers if isinstance(self.centers, str) else None
 
 
-def given(value: T | None, default: T) -> T:
+def given[T](value: T | None, default: T) -> T:
     return default if value is None else value
 
 

@@ -13,9 +13,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from .._arrays import FLOAT64, Array
-from .._models.fitted import FittedModel, N
+from .._models.fitted import FittedModel
 from .._models.history import StreamState
 from .._models.mlp import MLPNetwork
+from .._models.network import Network
 from .._models.rbf import RBFNetwork
 from .._models.targets import Values
 from .config import MLPConfig, RBFConfig, SolverConfig
@@ -87,14 +88,16 @@ def _for_batch(config: SolverConfig, batch: Data, step: _Step | None) -> SolverC
     )  # fmt: skip
 
 
-def _recorded(model: FittedModel[N], config: SolverConfig, step: _Step | None) -> FittedModel[N]:
+def _recorded[N: Network](
+    model: FittedModel[N], config: SolverConfig, step: _Step | None
+) -> FittedModel[N]:
     """With the stream's statistics, and one loss for all the passes over the batch."""
     losses = [*model.history.losses[: -config.max_iter], model.history.losses[-1]]
     history = replace(model.history, losses=losses, stream=step.stream if step else None)
     return replace(model, history=history)
 
 
-def _advance(model: FittedModel[N] | None, batch: Data, rng: np.random.Generator) -> _Step:
+def _advance(model: FittedModel[Network] | None, batch: Data, rng: np.random.Generator) -> _Step:
     """Take the batch into the running statistics, and decide whether to rescale."""
     before = model.history.stream if model else None
     sample = batch.pick(rng.permutation(batch.n_rows)[:_SKETCH_VALUES])
@@ -125,7 +128,7 @@ def _advance(model: FittedModel[N] | None, batch: Data, rng: np.random.Generator
     return _Step(StreamState(sketch, rows, False, marks if settled is None else settled))
 
 
-def _has_shrunk(model: FittedModel[N], sketch: Array, marks: Array) -> bool:
+def _has_shrunk(model: FittedModel[Network], sketch: Array, marks: Array) -> bool:
     """Whether a target's scale came from a few far rows, which quantiles cannot see."""
     if not isinstance(model.targets, Values):
         return False
@@ -134,7 +137,7 @@ def _has_shrunk(model: FittedModel[N], sketch: Array, marks: Array) -> bool:
     return bool((varied & (20 * sketch[last].std(axis=1) < model.targets.scale)).any())
 
 
-def _expected_marks(model: FittedModel[N]) -> Array:
+def _expected_marks(model: FittedModel[Network]) -> Array:
     """After a whole fit: the quantiles that normal columns of the model's scales would have."""
     input_map, normal = model.network.input_map, ndtri(_QUANTILES)[:, None]
     parts = [input_map.invert(np.tile(normal, len(input_map.offset)))]
@@ -160,7 +163,7 @@ def _has_moved(before: Array, now: Array, roughly: bool) -> bool:
     return bool((wider | narrower | shifted).any())
 
 
-def _with_new_targets(
+def _with_new_targets[N: Network](
     model: FittedModel[N], batch: Data, sketch: Array, moved: bool
 ) -> tuple[FittedModel[N], Data]:
     """Rescale a regressor's targets. After a move, Adam's averages no longer hold either."""

@@ -46,7 +46,7 @@ class ColumnSummary(NamedTuple):
         return self.high - self.low > resolution(self.low, self.high)
 
     @classmethod
-    def of(cls, values: Array, weights: Array | None) -> "ColumnSummary":
+    def of(cls, values: Array, weights: Array | None) -> ColumnSummary:
         """In three passes, each about the last one's result, so that offsets cost no digits."""
         statistics = engines[64].column_statistics
         low, high = statistics(values, weights)[:2]
@@ -58,7 +58,7 @@ class ColumnSummary(NamedTuple):
         return cls(total, rough + size * shift, deviation, low, high)
 
     @classmethod
-    def merged(cls, parts: "list[ColumnSummary]") -> "ColumnSummary":
+    def merged(cls, parts: list[ColumnSummary]) -> ColumnSummary:
         """The variance is that between the parts' means plus the mean of their variances."""
         if len(parts) == 1:
             return parts[0]

@@ -79,7 +79,7 @@ def test_transformer_names(check):
 
 def test_features_feed_a_linear_model():
     X, y = load_iris(return_X_y=True)
-    pipeline = make_pipeline(RBFFeatures(20, random_state=0), LogisticRegression(C=10))
+    pipeline = make_pipeline(RBFFeatures(20, random_state=0), LogisticRegression(alpha=0.1))
     assert pipeline.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
 
 

@@ -1,7 +1,5 @@
 """Interpolation from the nearest points."""
 
-import warnings
-
 import numpy as np
 import pytest
 import scipy.interpolate
@@ -43,8 +41,7 @@ def test_ties_on_a_grid_are_broken_as_in_scipy(options, threads):
         alone = surface(x)
     with threads(2):
         assert_array_equal(surface(x), alone)
-    with warnings.catch_warnings(action="ignore"):  # older releases warn of degree=-1
-        expected = scipy.interpolate.RBFInterpolator(y, d, **options)(x)
+    expected = scipy.interpolate.RBFInterpolator(y, d, **options)(x)
     assert_allclose(alone, expected, atol=1e-9)
 
 

@@ -6,8 +6,6 @@ import re
 def test_scipys_tests_pass(run_python):
     done = run_python("""
         import sys
-        from importlib.util import find_spec
-        from pathlib import Path
         import pytest
         import scipy.interpolate
         import fastrbf
@@ -22,8 +20,6 @@ def test_scipys_tests_pass(run_python):
         module = "scipy.interpolate.tests.test_rbfinterp"
         # test_chunking patches a private method, and the other checks SciPy's own kernels.
         chosen = "not test_chunking and not test_conditionally_positive_definite"
-        if "test_minus_one_degree" not in Path(find_spec(module).origin).read_text():
-            chosen += " and not test_degree_warning"  # older releases also warned of degree=-1
         options = ["-q", "-p", "no:cacheprovider", "-W", "error::RuntimeWarning", "-k", chosen]
         sys.exit(pytest.main([*options, "--pyargs", module], plugins=[Swap()]))
     """, check=False)  # fmt: skip

@@ -80,4 +80,4 @@ def test_gradients_repeat_whichever_thread_gets_a_piece(shape, count, form, dtyp
     twins.assert_loss_and_grad(first, net, y, dtype)
     for loss, gradients in others:
         assert loss == first[0]
-        assert all(map(np.array_equal, gradients[1:], first[1][1:]))
+        assert all(map(np.array_equal, gradients[1:], first[1][1:], strict=True))

@@ -53,4 +53,4 @@ def images(exponents: Indices) -> tuple[Indices, Floats]:
     axes, signs = symmetries(exponents.shape[1])
     moved = exponents[:, axes].T  # (ndim, symmetries, terms)
     odd = (moved * (signs.T < 0)[:, :, None]).sum(axis=0) % 2
-    return term_places(exponents)[tuple(moved)], 1.0 - 2 * odd
+    return term_places(exponents)[tuple(moved)], np.where(odd, -1.0, 1.0)

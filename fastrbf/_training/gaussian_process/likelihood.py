@@ -35,7 +35,7 @@ class Block(NamedTuple):
     targets: Array  # (outputs, points)
     noise: Array
 
-    def take(self, points: Array) -> "Block":
+    def take(self, points: Array) -> Block:
         features = np.ascontiguousarray(self.features[:, points])
         return Block(features, self.targets[:, points], self.noise[points])
 
@@ -51,7 +51,7 @@ class _Terms(NamedTuple):
     vectors: Array = _NOTHING  # the residuals of dK P y for each of those, and last of P y
 
     @staticmethod
-    def joined(parts: "list[_Terms]") -> "_Terms":
+    def joined(parts: list[_Terms]) -> _Terms:
         if len(parts) == 1:
             return parts[0]
         dof, log_determinant, residuals, weights, traces, vectors = zip(*parts, strict=True)

@@ -20,7 +20,7 @@ class Monitor:
         parameters: TrainableParameters,
         config: SolverConfig,
         held_out: Dataset | None = None,
-        callback: Callable[["Monitor"], bool] | None = None,
+        callback: Callable[[Monitor], bool] | None = None,
     ) -> None:
         self.parameters, self.config = parameters, config
         self.held_out, self.callback = held_out, callback
@@ -32,7 +32,7 @@ class Monitor:
         self.adam: AdamState | None = None  # training goes on changing its arrays
         self.bar = None
 
-    def __enter__(self) -> "Monitor":
+    def __enter__(self) -> Monitor:
         if self.config.verbose:
             from tqdm.auto import tqdm
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise, starmap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -31,14 +32,14 @@ class Part:
 class TrainableParameters(ABC):
     """`parts` must be in the order of the core's layers and of their constructors' arguments."""
 
-    network: "Engine.Network"
+    network: Engine.Network
     smoothing: Array | None = None  # the share of each label that goes to each class
 
     def __init__(self, parts: dict[str, Part], dtype: DType) -> None:
         self.parts, self.engine = parts, engine_for(dtype)
         self.flat = np.concatenate([part.start.ravel() for part in parts.values()], dtype=dtype)
         stops = np.cumsum([part.start.size for part in parts.values()]).tolist()
-        self.places = dict(zip(parts, map(slice, [0, *stops], stops), strict=False))
+        self.places = dict(zip(parts, starmap(slice, pairwise([0, *stops])), strict=True))
 
     def __getitem__(self, name: str) -> Array:
         return self.view(self.flat, name)

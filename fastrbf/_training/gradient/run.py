@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._models.fitted import FittedModel, N
+from ..._models.fitted import FittedModel
 from ..._models.history import AdamState, History
+from ..._models.network import Network
 from ..config import SolverConfig
 from ..data import Data, Dataset
 from .adam import run_adam
@@ -14,7 +15,8 @@ from .monitor import Monitor
 from .parameters import TrainableParameters
 from .solvers import gradient_descent, line_searches
 
-Callback = Callable[[FittedModel[N]], bool]  # after each iteration; a true result stops training
+# Called after each iteration; a true result stops training.
+type Callback[N: Network] = Callable[[FittedModel[N]], bool]
 
 
 def hold_out(
@@ -27,7 +29,7 @@ def hold_out(
     return data.split(fraction, rng) if validation is None else (data, validation)
 
 
-def run_solver(
+def run_solver[N: Network](
     parameters: TrainableParameters,
     history: History,
     config: SolverConfig,

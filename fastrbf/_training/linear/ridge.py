@@ -113,8 +113,7 @@ def _without_bias(gram: Array, m: int) -> tuple[Array, Array, float]:
 
 def _gram_spectrum(units: Array, products: Array, total: float) -> tuple[Spectrum, Array]:
     """Also the matrix that takes the units' columns to their left singular vectors."""
-    driver = "evd" if len(units) > 1 else "ev"  # SciPy 1.11's "evd" refuses a 1 x 1 matrix
-    squares, vectors = linalg.eigh(units, driver=driver, check_finite=False)
+    squares, vectors = linalg.eigh(units, driver="evd", check_finite=False)
     kept = squares > _RIDGES[0] * max(squares[-1], 0)
     along = linalg.blas.dgemm(1.0, vectors, products, trans_a=True)[kept]
     roots = np.sqrt(squares[kept])
@@ -144,8 +143,7 @@ def _triangle_of(stack: Array) -> Array:
 
 def _triangle(parts: list[Data], model: RBFNetwork) -> Array:
     """R of the QR factorisation."""
-    # A row of zeros changes nothing, and spares SciPy 1.11 the SVD of an empty matrix.
-    triangle = np.zeros((1, _width(parts, model)))
+    triangle = np.zeros((0, _width(parts, model)))
     for matrix in _blocks(parts, model):
         triangle = _triangle_of(np.vstack([triangle, matrix]))
     return triangle

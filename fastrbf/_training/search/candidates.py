@@ -25,14 +25,13 @@ from ..linear.ridge import fit_ridge
 from ..options import RBFOptions, configure
 from ..rbf import train_from, train_rbf, trainable
 from ..recipe import Variant, sample_size
-from ..start.maps import aimed, sorted_columns, standard_map, straight_map
+from ..start.maps import LEAST_MARGIN, aimed, sorted_columns, standard_map, straight_map
 from ..start.rbf import place_units, unaimed_map
 from . import linear
 from .folds import Fold
 
 RBFModel = FittedModel[RBFNetwork]
 _LEAST_EPOCH_ROWS = 2000  # in a trial; shorter epochs spend their time in Python
-_TIGHT_MARGIN = 0.005  # deviations
 _IDLE_UNITS = 96  # beside a linear model's, for training that goes on
 
 
@@ -149,7 +148,7 @@ class ByLeastSquares:
         config = replace(problem.config, n_centers=self.n_centers, widths="shared", reach=0.125)
         # Its large weights cancel only among the rows, so it must level off at once beyond them.
         limits = np.array(problem.input_map.limits)
-        limits[:, 2:] = limits[:, 2:].clip(max=_TIGHT_MARGIN)
+        limits[:, 2:] = limits[:, 2:].clip(max=LEAST_MARGIN)
         input_map = replace(problem.input_map, limits=limits)
         network = place_units(input_map, problem.data, problem.start, config, rng)
         return with_best_width(network, problem.sample, None, rng)

@@ -37,7 +37,7 @@ def stratified_folds(sample: Data, rng: np.random.Generator) -> list[Fold]:
     if sample.labels is not None:
         order = order[np.argsort(sample.labels[order], kind="stable")]
         order = order[np.bincount(sample.labels)[sample.labels[order]] > 1]
-        minority = len(sample.X) - np.bincount(sample.labels).max()
+        minority = len(sample.X) - int(np.bincount(sample.labels).max())
         share = max(share, _ENOUGH_OF_A_MINORITY / max(minority, 1))
     folds = []
     for number in range(min(math.ceil(share * _FOLDS), _FOLDS)):

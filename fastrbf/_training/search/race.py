@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -19,8 +19,6 @@ from .folds import Fold
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-A = TypeVar("A")
-B = TypeVar("B")
 _FOLDS_AT_ONCE = 2  # not the number of threads, on which the result must not depend
 _GAINS: tuple[float, ...] = (0.2, 0.4, 0.6, 0.8, 0.9, 1.0)
 # Label smoothing leaves logits a little too small, and a linear model's penalty far too small.
@@ -38,7 +36,7 @@ class Score(NamedTuple):
     def loss(self) -> float:
         return float(self.losses.sum())
 
-    def lead_over(self, other: "Score") -> float:
+    def lead_over(self, other: Score) -> float:
         """By how many standard errors its loss is lower, as in a paired t-test."""
         differences = other.losses - self.losses
         error = np.sqrt(len(differences)) * differences.std()
@@ -46,7 +44,7 @@ class Score(NamedTuple):
 
 
 @contextmanager
-def one_thread_each(
+def one_thread_each[A, B](
     problem: Problem,
 ) -> Iterator[Callable[[Callable[[A], B], Iterable[A]], list[B]]]:
     """A `map` whose calls run side by side. Each is serial, so no barrier ties the threads."""
@@ -144,7 +142,7 @@ class Race(ExitStack):
             losses = np.nan_to_num(rows.losses(outputs), nan=1e100, posinf=1e100)
             # As in Laplace's rule of succession, one more row is taken to go against the model.
             doubt = 0 if rows.labels is None else shares @ np.ptp(outputs, axis=1) / len(shares)
-            return shares @ losses + doubt / 2, Score(shares * losses, gain)
+            return float(shares @ losses + doubt / 2), Score(shares * losses, gain)
 
         return min(map(at, gains), key=lambda pair: pair[0])[1]
 

@@ -20,7 +20,7 @@ from .splines import fit_splines
 _EVENNESS = 0.15  # draws the knots from the quantiles towards even spacing, so that none coincide
 _FIXED_CROWDING = 30  # see `WarpStyle`; unlike a learned map, it cannot undo a needless spline
 _MARGIN_ROWS = 4  # a margin is the mean gap between this many outermost rows
-_LEAST_MARGIN = 0.005  # deviations
+LEAST_MARGIN = 0.005  # deviations
 _LARGEST = 1e15  # as the core clips a scaled feature
 
 
@@ -94,7 +94,7 @@ def straight_map(
 def _limits(columns: Array) -> Array:
     inner = min(_MARGIN_ROWS, columns.shape[1] - 1)
     margins = (columns[:, [inner, -1]] - columns[:, [0, -1 - inner]]) / _MARGIN_ROWS
-    return np.hstack([columns[:, [0, -1]], np.maximum(margins, _LEAST_MARGIN)])
+    return np.hstack([columns[:, [0, -1]], np.maximum(margins, LEAST_MARGIN)])
 
 
 def aimed(start: InputMap, sample: Data, weigh: bool, rng: np.random.Generator) -> InputMap:
