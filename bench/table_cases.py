@@ -22,7 +22,7 @@ def fitted(data: Data) -> tuple[pd.DataFrame, dict]:
     shops, days = rng.integers(rows // 20, size=rows), rng.integers(900, size=rows)
     table["size"] = rng.choice(["small", "medium", "large"], rows)
     table["shop"] = [f"shop {number}" for number in shops]
-    table["day"] = (np.datetime64("2021-01-01") + days).astype(str)
+    table["day"] = (np.datetime64("2021-01-01") + days.astype("timedelta64[D]")).astype(str)
     y = data.y + np.sin(shops) + (days % 7 == 0) + rng.normal(0, 0.3, rows)
     models = {
         "network": fastrbf.RBFRegressor(random_state=0),

@@ -223,9 +223,18 @@ def assert_backward(actual, net, grad_output, dtype, basis="gaussian"):
     assert_gradients(actual, expected, sizes, dtype)
 
 
-def assert_loss_and_grad(actual, net, y, dtype, **options):
+def loss_and_grad_check(net, y, dtype, **options):
+    """A function that asserts a result to be right. The twin runs once for all its calls."""
     value, expected = loss_and_grad(net.X, y, *net[1:], **options)
     _, sizes = loss_and_grad(net.X, y, *net[1:], **options, term=np.abs)
-    assert isinstance(actual[0], float)
-    np.testing.assert_allclose(actual[0], value, rtol=tolerance(dtype), atol=tolerance(dtype))
-    assert_gradients(actual[1], expected, sizes, dtype)
+
+    def check(actual):
+        assert isinstance(actual[0], float)
+        np.testing.assert_allclose(actual[0], value, rtol=tolerance(dtype), atol=tolerance(dtype))
+        assert_gradients(actual[1], expected, sizes, dtype)
+
+    return check
+
+
+def assert_loss_and_grad(actual, net, y, dtype, **options):
+    loss_and_grad_check(net, y, dtype, **options)(actual)

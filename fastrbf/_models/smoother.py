@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -80,5 +80,4 @@ class KernelSmoother(RBFNetwork):
 
 def beta_of(spread: float) -> Array:
     """The `beta` of a unit that gives 0.5 at the distance `spread`."""
-    beta: Array = np.log(2) / spread**2
-    return beta
+    return cast(Array, np.log(2) / spread**2)

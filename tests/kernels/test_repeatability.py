@@ -72,12 +72,13 @@ def test_threaded_gradients_are_right_and_repeat(form, dtype, threads):
 @pytest.mark.parametrize(
     "shape", [(20_011, 3, 40, 2), (1, 5, 30_000, 2), (3001, 35, 53, 3)], ids=str
 )
-@pytest.mark.parametrize("count", [2, 7])
-def test_gradients_repeat_whichever_thread_gets_a_piece(shape, count, form, dtype, threads):
+def test_gradients_repeat_whichever_thread_gets_a_piece(shape, form, dtype, threads):
     net, y = twins.network(*shape, dtype, form), twins.labels("indices", shape[0], shape[3])
-    with threads(count):
-        first, *others = [fastrbf.loss_and_grad(net.X, y, *net[1:]) for _ in range(5)]
-    twins.assert_loss_and_grad(first, net, y, dtype)
-    for loss, gradients in others:
-        assert loss == first[0]
-        assert all(map(np.array_equal, gradients[1:], first[1][1:], strict=True))
+    assert_right = twins.loss_and_grad_check(net, y, dtype)
+    for count in (2, 7):
+        with threads(count):
+            first, *others = [fastrbf.loss_and_grad(net.X, y, *net[1:]) for _ in range(5)]
+        assert_right(first)
+        for loss, gradients in others:
+            assert loss == first[0]
+            assert all(map(np.array_equal, gradients[1:], first[1][1:], strict=True))

@@ -14,7 +14,7 @@ def table():
         "flag": flag,
         "colour": np.array(["red", "green", "blue"])[colour],
         "shop": [f"shop {number}" for number in shop],
-        "day": (np.datetime64("2020-01-01") + day).astype(str),
+        "day": (np.datetime64("2020-01-01") + day.astype("timedelta64[D]")).astype(str),
         "noise": rng.integers(9, size=n),
         "id": [f"row {number}" for number in range(n)],
     })  # fmt: skip

@@ -66,7 +66,7 @@ def test_a_forecast_keeps_the_level_and_the_week():
     rng = np.random.default_rng(0)
     days = np.arange(600).repeat(4)
     y = np.minimum(days, 300) / 100 + (days % 7 == 2) + 0.2 * rng.normal(size=len(days))
-    X = pd.DataFrame({"day": np.datetime64("2021-01-01") + days})
+    X = pd.DataFrame({"day": np.datetime64("2021-01-01") + days.astype("timedelta64[D]")})
     model = RBFRegressor(random_state=0).fit(X[:2000], y[:2000])
     assert np.sqrt(np.mean((model.predict(X[2000:]) - y[2000:]) ** 2)) < 0.3
 

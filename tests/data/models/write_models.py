@@ -25,7 +25,7 @@ table = pd.DataFrame(rng.normal(size=(200, 2)), columns=X.columns)
 table[: len(X)] = X
 table["depth"] = np.where(rng.random(200) < 0.2, np.nan, rng.lognormal(0, 4, 200))
 table["shade"] = rng.choice(["red", "grün", "blue"], 200)
-table["day"] = (np.datetime64("2020-01-01") + rng.integers(1000, size=200)).astype(str)
+table["day"] = rng.choice(np.arange("2020", "2023", dtype="datetime64[D]"), 200).astype(str)
 table["hour"] = [
     f"{minutes // 60:02}:{minutes % 60:02}" for minutes in rng.integers(1440, size=200)
 ]
