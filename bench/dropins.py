@@ -62,6 +62,8 @@ def torch_steps(fused: bool, with_inputs: bool) -> Iterator[Case]:
         wanted = tensors if with_inputs else tensors[1:]
         return torch.autograd.grad(function(*tensors), wanted, grad)[0]
 
+    # The first operator that runs imports PyTorch's compiler, as the first optimiser would.
+    fastrbf.torch.activations(torch.ones(1, 1), torch.ones(1, 1), 1.0)
     ours = fastrbf.torch.forward if fused else fastrbf.torch.activations
     for n, d, m, k in MAIN_SHAPES.values():
         problem = make_problem((n, d, m, k), "float32")

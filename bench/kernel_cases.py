@@ -39,6 +39,7 @@ def torch_step(data: Data) -> Pair:
     torch.set_num_threads(fastrbf.build_info()["threads"])
     X = torch.tensor(data.X, dtype=torch.float32)
     layer = fastrbf.torch.RBF(X.shape[1], UNITS, 3).init_from(X)
+    layer(X)  # Imports PyTorch's compiler, as the first optimiser would.
 
     def plain(X: Any) -> Any:
         hidden = torch.exp(-layer.beta * torch.cdist(X, layer.centers).square())

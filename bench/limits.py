@@ -11,12 +11,13 @@ The tiny shape is bound by neither, but by the microseconds that a call from Pyt
 import argparse
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import harness
 import numpy as np
 from harness import OURS, Call, Table, race
 from kernel_peers import Problem
-from kernels import MAIN_SHAPES, Shape, flops, make_problem, matmul_gflops, our_call
+from kernels import MAIN_SHAPES, Shape, flops, make_problem, our_call
 
 import fastrbf
 
@@ -24,6 +25,7 @@ KERNELS = ["sqdist", "activations", "forward", "loss_and_grad"]
 # Multiplications in exp(-beta * q), counted in simd.h. AVX-512 looks up part of it in a table.
 EXP_PRODUCTS = {"float32": 11, "float64": 16}
 EXP_PRODUCTS_AVX512 = {"float32": 9, "float64": 12}
+SIDE = 1200  # Of the square matrices whose product sets the rate of arithmetic.
 SHARED_BYTES = 1e6  # Less is moved by one thread before a second has woken.
 
 
@@ -56,7 +58,6 @@ def traffic(kernel: str, p: Problem, pool: ThreadPoolExecutor, threads: int) -> 
 
 
 def time_limits(args: argparse.Namespace, pool: ThreadPoolExecutor, threads: int) -> Table:
-    rates = {dtype: 0.5e9 * matmul_gflops(dtype, args) for dtype in EXP_PRODUCTS}
     table = Table(
         "Distance from the limits", kernel=13, size=19, dtype=7, ours_s=9, arithmetic_s=9,
         memory_s=9, binding=10, distance=8, from_sum=8,
@@ -64,8 +65,11 @@ def time_limits(args: argparse.Namespace, pool: ThreadPoolExecutor, threads: int
     for kernel, name, dtype in itertools.product(args.kernels, args.shapes, EXP_PRODUCTS):
         shape = MAIN_SHAPES[name]
         p = make_problem(shape, dtype)
-        times = race({OURS: our_call(kernel, p), "memory": traffic(kernel, p, pool, threads)}, args)
-        limits = {"arithmetic": products(kernel, shape, dtype) / rates[dtype]}
+        # The product takes turns with the kernel, because the machine's speed drifts.
+        left, right, out = np.random.default_rng(0).random((3, SIDE, SIDE), dtype)
+        calls = {OURS: our_call(kernel, p), "memory": traffic(kernel, p, pool, threads)}
+        times = race(calls | {"product": partial(np.matmul, left, right, out=out)}, args)
+        limits = {"arithmetic": products(kernel, shape, dtype) * times["product"] / SIDE**3}
         if name != "tiny":  # There NumPy's calls cost more than the bytes that they move.
             limits["memory"] = times["memory"]
         binding = max(limits, key=limits.__getitem__)
@@ -83,7 +87,7 @@ def main() -> None:
     options = harness.parser(__doc__, budget=0.5)
     harness.add_filter(options, "--kernels", KERNELS)
     harness.add_filter(options, "--shapes", MAIN_SHAPES)
-    options.set_defaults(peers=[])
+    options.set_defaults(rounds=5)
     args = options.parse_args()
     threads = fastrbf.build_info()["threads"]
     with ThreadPoolExecutor(threads) as pool:

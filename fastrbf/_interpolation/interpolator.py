@@ -163,7 +163,8 @@ class RBFInterpolator:
         array of shape (queries, ..., ndim)
             With the trailing axes of `d` in the middle.
         """
-        result, ndim = self._evaluate(x, gradient=True), self.y.shape[1]
+        result: NDArray[Any] = self._evaluate(x, gradient=True)
+        ndim = self.y.shape[1]
         if self._model.is_complex:
             parts = result.reshape(len(result), self.d.shape[1] // 2, 2, ndim)
             result = parts[:, :, 0] + 1j * parts[:, :, 1]

@@ -61,7 +61,7 @@ def _mask(categorical: CategoricalFeatures, columns: Columns) -> Array:
                 f"categorical_features has {item!r}, which is neither the name of a column of X "
                 f"nor a position from 0 to {columns.count - 1}"
             )
-        mask[item if is_position else names.index(item)] = True
+        mask[int(item) if is_position else names.index(item)] = True
     return mask
 
 

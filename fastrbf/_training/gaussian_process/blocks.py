@@ -27,7 +27,7 @@ def first_subsets(points: Array, rng: np.random.Generator) -> list[Array]:
     half = _subset_size(n) // 2
     drawn = rng.choice(n, half, replace=False)
     spread = _with_farthest(points, drawn, half)
-    return [spread, *(neighbourhood(points, seed) for seed in drawn[:_NEIGHBOURHOODS])]
+    return [spread, *(neighbourhood(points, seed) for seed in drawn[:_NEIGHBOURHOODS].tolist())]
 
 
 def _with_farthest(points: Array, chosen: Array, count: int) -> Array:

@@ -85,6 +85,7 @@ def _centers(
     rows = random_rows(sample, mapped, config.n_centers, rng)
     if config.centers == "greedy":
         # Selection needs one width for all candidates.
+        beta: Array | float
         if config.beta is None:
             beta = np.median(starting_beta(mapped[rows], mapped, sample.weights, config.reach))
         else:
