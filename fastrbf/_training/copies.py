@@ -39,7 +39,8 @@ def find_repeats(X: Array, y: Array, counts: Array | None = None) -> Repeats:
         if (log_expected < -1).all():  # further columns only lower it
             break
     by_chance = np.full(len(firsts), len(firsts) < _FEWEST_OBSERVATIONS)
-    by_chance[repeated] |= log_expected >= np.log(np.minimum(totals[repeated] / 4, 1))
+    least_expected: Array = (totals[repeated] / 4).clip(max=1)
+    by_chance[repeated] |= log_expected >= np.log(least_expected)
     if len(repeated):
         _, place, targets = np.unique(places[firsts], return_inverse=True, return_counts=True)
         by_chance |= targets[place] > 1

@@ -43,7 +43,8 @@ def minimize(
     for steps in range(_MOST_STEPS if here.loss < np.inf else 0):
         free = np.where(here.gradient > 0, point > low, point < high)
         slope = here.gradient * free
-        damping = slope / np.where(slope > 0, radius, -math.expm1(radius)) + 1e-9
+        reach: Array = np.where(slope > 0, radius, -math.expm1(radius))
+        damping = slope / reach + 1e-9
         step = -_solve(here.root * free[:, None], damping, slope)
         gain = -float(slope @ step) / 2
         if gain < _LEAST_GAIN or (steps and here.loss - _HOPELESS * gain > to_beat):

@@ -54,7 +54,8 @@ def run_adam(
         if sample and history.delicate and epoch % math.ceil(config.max_iter / _PROBES) == 0:
             groups["rate"] = _safe_rates(parameters, usual, sample, config, constant_loss, least)
             # Decay of the output weights only scales the function, so it needs no such care.
-            slowed = groups["rate"] / np.maximum(usual["rate"], 1e-300)
+            usual_rates: Array = usual["rate"].clip(min=1e-300)
+            slowed = groups["rate"] / usual_rates
             slowed[usual["start"] == parameters.places["weights"].start] = 1
         factor = 1.0
         if adaptive and loss is not None:

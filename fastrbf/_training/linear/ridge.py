@@ -64,7 +64,8 @@ def validation_error(model: RBFNetwork, sample: Data, ridge: float | None) -> fl
     gram = linalg.blas.dsyrk(1.0, rows.T, lower=True)
     spectrum, basis = _gram_spectrum(*_without_bias(gram, m))
     kept = spectrum.squares / (spectrum.squares + spectrum.ridge(sample.n_rows, model.dtype, ridge))
-    centred = rows[:, 1:] - np.outer(rows[:, 0], gram[1:, 0] / gram[0, 0])
+    means: Array = gram[1:, 0] / gram[0, 0]
+    centred = rows[:, 1:] - rows[:, :1] * means
     left = centred[:, :m] @ basis
     misses = centred[:, m:] - left @ (kept[:, None] * spectrum.along)
     leverages = rows[:, 0] ** 2 / gram[0, 0] + left**2 @ kept

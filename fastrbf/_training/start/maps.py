@@ -138,7 +138,8 @@ def extended(input_map: InputMap, summary: ColumnSummary) -> InputMap:
         return input_map
     low, high = np.clip(input_map.standardize(ends, FLOAT64), -_LARGEST, _LARGEST)
     limits = input_map.limits.copy()
-    limits[:, 0], limits[:, 1] = np.minimum(limits[:, 0], low), np.maximum(limits[:, 1], high)
+    limits[:, 0] = limits[:, 0].clip(max=low)
+    limits[:, 1] = limits[:, 1].clip(min=high)
     return replace(input_map, limits=limits)
 
 

@@ -38,7 +38,8 @@ def _belief(deviate: Array) -> Array:
 def _evidence(X: Array, sorted_columns: Array, scores: Array) -> Array:
     """How far the scores' means differ between each feature's bins, as a normal deviate."""
     quantiles = sorted_columns[:, np.arange(1, _BINS) * len(X) // _BINS].T
-    edges = np.minimum(quantiles, np.nextafter(sorted_columns[:, -1], -np.inf))
+    below_greatest: Array = np.nextafter(sorted_columns[:, -1], -np.inf)
+    edges = np.minimum(quantiles, below_greatest)
     table = np.column_stack([np.ones(len(X)), scores]).astype(np.float32)
     above = [(edge < X).T.astype(np.float32) @ table for edge in edges]
     everything = np.broadcast_to(table.sum(axis=0), above[0].shape)

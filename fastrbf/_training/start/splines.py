@@ -57,4 +57,5 @@ def _knots(column: Array, values: Array, ranks: Array) -> Array:
     y -= np.interp(column, x, y).mean()
     # The harmonic mean of the neighbouring secants keeps the spline monotone (Butland, 1980).
     runs = widths / np.diff(y)
-    return np.array([x, y, 2 / (np.append(runs[0], runs) + np.append(runs, runs[-1]))])
+    padded: Array = np.pad(runs, 1, mode="edge")
+    return np.array([x, y, 2 / (padded[:-1] + padded[1:])])

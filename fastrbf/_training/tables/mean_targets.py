@@ -130,8 +130,11 @@ def fitted(
             for part in parts:
                 by_fold[np.searchsorted(keys, part.keys)] += part.totals
             totals, old = by_fold.sum(axis=1), np.searchsorted(keys, encoding.keys)
-            displaced = 0 if adds else totals[old, :1] / np.maximum(encoding.totals[:, :1], 1)
-            totals[old] += encoding.totals * np.maximum(1 - displaced, 0)
+            earlier = encoding.totals
+            if not adds:
+                displaced: Array = totals[old, :1] / earlier[:, :1].clip(min=1)
+                earlier = earlier * (1 - displaced).clip(min=0)
+            totals[old] += earlier
             encoding = replace(encoding, keys=keys, totals=totals, first_rows=hashes[firsts])
             tables.append(FoldTotals(keys, by_fold, hashes[firsts]))
         encodings.append(encoding)
