@@ -29,6 +29,7 @@ windows_install() {
 conda_create "$work/gcc" gcc_impl_win-64
 conda_create "$root" --platform win-64 "python=$version" ucrt
 rm -rf "${root:?}/lib"  # pip, laid out for Linux, where Wine would confuse it with Lib
+rm "$root/DLLs/_wmi.pyd"  # it calls a function that Wine 8 lacks, and Python can do without it
 pip_install --target "$work/numpy" --platform win_amd64 --only-binary :all: --no-compile numpy
 
 cat > "$work/setup.cfg" <<END
@@ -62,7 +63,10 @@ WINEPREFIX=$(mktemp -d)
 export WINEPREFIX
 trap 'wineserver --kill || true; rm -rf "$WINEPREFIX"' EXIT
 winecfg -v win10
-python() { wine "$root/python.exe" "$@"; }
+# Under Wine, Python cannot start if its output is a file, so that goes through a pipe.
+python() { bash -o pipefail -c 'wine "$@" 2>&1 | cat' wine "$root/python.exe" "$@"; }
 python -c "import fastrbf; assert fastrbf.build_info()['openmp']"
 # Dask's scheduler never starts: it waits for a clock as coarse as Windows' own.
-run_tests --deselect tests/cluster/test_workers.py "$@"
+# The binary of polars does not load under Wine 8.
+polars="polars or test_one_row_gives_what_it_does_in_a_batch"
+run_tests --deselect tests/cluster/test_workers.py -k "not ($polars)" "$@"
