@@ -67,6 +67,6 @@ winecfg -v win10
 python() { bash -o pipefail -c 'wine "$@" 2>&1 | cat' wine "$root/python.exe" "$@"; }
 python -c "import fastrbf; assert fastrbf.build_info()['openmp']"
 # Dask's scheduler never starts: it waits for a clock as coarse as Windows' own.
-# The binary of polars does not load under Wine 8.
+# polars needs bcryptprimitives.dll, which Wine 8 lacks.
 polars="polars or test_one_row_gives_what_it_does_in_a_batch"
 run_tests --deselect tests/cluster/test_workers.py -k "not ($polars)" "$@"
