@@ -7,6 +7,7 @@ import numpy as np
 
 from .._arrays import FLOAT32, FLOAT64, Array, DType, dense_blocks, row_blocks
 from .._core import engine_for
+from . import sparse_mix
 from .input_map import InputMap
 from .record import Model, require_choice, require_kind
 
@@ -44,6 +45,11 @@ class Network(Model):
         """A row of outputs for each row, put through any further layers in `head`."""
         network = self.core_network(*head)
         out = np.empty((len(rows), network.outputs), self.dtype)
+        if not isinstance(rows, np.ndarray) and sparse_mix.suits(self.input_map, rows.matrix):
+            for block in row_blocks(len(rows), self.input_map.n_mapped):
+                mapped = sparse_mix.mapped(self.input_map, rows.matrix[block], self.dtype)
+                out[block] = through(self.layers() + head, mapped, self.dtype)
+            return out
         for block, dense in dense_blocks(rows):
             if not network.predict(dense, out[block]):
                 if not np.isfinite(dense).all():
